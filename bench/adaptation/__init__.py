@@ -1,0 +1,1 @@
+"""The machinery that methods are written against."""

@@ -1,0 +1,1 @@
+"""Data set cards, downloads, file formats and preprocessing. Nothing here imports torch."""

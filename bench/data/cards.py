@@ -1,0 +1,65 @@
+"""Data set cards: where the files are, whose they are, how they are split and how they become images."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Literal, Self
+
+import pydantic
+
+from bench.errors import Settings, unknown, validated
+from bench.locations import bundled
+from bench.yaml_files import read_yaml
+
+Split = Literal["train", "validation", "test"]
+
+
+class File(Settings):
+    path: str
+    subject: str = ""  # none for a file that is no image, such as a mask
+    sha256: str | None = None
+    package: str | None = None  # the installed package that holds the file
+
+
+class Card(Settings):
+    """The fields are described in docs/data.md."""
+
+    title: str
+    licence: str = "not stated"
+    credit: str = ""
+    stands_in_for: str | None = None
+    folder: str = ""
+    url: str | None = None
+    layout: Literal["listed", "adni", "fastmri", "folder"] = "listed"
+    size: tuple[int, int] | None = None
+    crop: tuple[float, float] = (1, 1)
+    planes_are_complex: bool = False
+    subtract_minimum: bool = False
+    filled: float = 0.0
+    order: Literal["spread", "listed"] = "spread"
+    limit: dict[Split, int] = {}
+    splits: dict[Split, list[str]] = {}
+    files: list[File] = []
+
+    @pydantic.model_validator(mode="after")
+    def _no_leak(self) -> Self:
+        subjects = Counter(subject for split in self.splits.values() for subject in set(split))
+        if shared := [subject for subject, count in subjects.items() if count > 1]:
+            raise ValueError(f"subjects in more than one split: {', '.join(shared)}")
+        contents = Counter(file.sha256 for file in self.files if file.sha256)
+        if twins := [file.path for file in self.files if contents[file.sha256 or ""] > 1]:
+            raise ValueError(f"duplicate files: {', '.join(twins)}")
+        return self
+
+
+def card_names() -> list[str]:
+    return sorted(path.stem for path in bundled("datasets").glob("*.yaml"))
+
+
+def read_card(path: Path) -> Card:
+    return validated(Card, read_yaml(path), str(path))
+
+
+def named_card(name: str) -> Card:
+    if name not in card_names():
+        raise unknown("data set", name, [*card_names(), "or the path of a file or folder"])
+    return read_card(bundled("datasets") / f"{name}.yaml")

@@ -1,0 +1,39 @@
+"""The error for a user's mistake, and the checks that raise it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import pydantic
+
+
+class UsageError(ValueError):
+    """Bad input. The command line prints its message on one line and exits with status 2."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[object]) -> UsageError:
+    """The error for a name that is none of ``choices``."""
+    return UsageError(f"unknown {kind} {name!r}; choose from: {', '.join(map(str, choices)) or '(none)'}")
+
+
+class Settings(pydantic.BaseModel):
+    """A frozen, typed group of settings that refuses unknown keys."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def validated(schema: type[S], values: Mapping[str, Any], where: str) -> S:
+    """Build ``schema`` from ``values``, or raise a one-line `UsageError` about the first fault in ``where``."""
+    for key in values:
+        if key not in schema.model_fields:
+            raise unknown(f"key in {where}:", key, schema.model_fields)
+    try:
+        return schema(**values)
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(str(part) for part in fault["loc"] if not isinstance(part, int))
+        given = f"{key} is missing" if fault["type"] == "missing" else f"{key}={fault['input']!r}"
+        reason = fault["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{where}: {given}: {reason}" if key else f"{where}: {reason}") from None

@@ -1,0 +1,68 @@
+"""From a checkpoint to a network."""
+
+import pickle
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from bench.engine import Engine, choose_device
+from bench.errors import UsageError, unknown, validated
+from bench.models.checkpoint import read_record
+from bench.models.dncnn import DnCNN
+from bench.models.unrolled import Unrolled
+from bench.models.zoo import model_path
+
+Network = Unrolled | DnCNN
+ARCHITECTURES: dict[str, type[Network]] = {"unrolled": Unrolled, "dncnn": DnCNN}
+RELEASED_LAYERS = ("conv_D", *(f"conv{i}" for i in range(1, 8)), "conv_G")
+
+
+def build(architecture: str, shape: Mapping[str, Any]) -> Network:
+    """A network with zero weights."""
+    if architecture not in ARCHITECTURES:
+        raise unknown("architecture", architecture, ARCHITECTURES)
+    try:
+        return ARCHITECTURES[architecture](**shape)
+    except TypeError:
+        raise unknown(f"shape for {architecture}:", dict(shape), ARCHITECTURES[architecture]().shape) from None
+
+
+def _from_release(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """AdaptNet's authors share one bias between conv2, conv3 and conv4, and never use ``bias1``."""
+    ours = {}
+    for stage in range(12):
+        theirs, bias = f"fcs.{stage}.", state[f"fcs.{stage}.bias"]
+        ours[f"stages.{stage}.step"] = state[theirs + "lambda_step"]
+        for index, layer in enumerate(RELEASED_LAYERS):
+            ours[f"stages.{stage}.cnn.convs.{index}.weight"] = state[theirs + layer]
+            if index < 8:
+                ours[f"stages.{stage}.cnn.convs.{index}.bias"] = bias * (index in (2, 3, 4))
+    return ours
+
+
+def load_model(
+    name: str | Path, *, device: str | torch.device = "cpu", precision: str = "auto", engine: str = "fast"
+) -> Network:
+    """Load a model by name or path, frozen. No pickled code is run.
+
+    A backbone is called as ``model(y, physics)`` and a denoiser as ``model(x)``, in plain fp32. ``precision`` and
+    ``engine`` say how methods run their copies of it; see `bench.engine.Engine`.
+    """
+    chosen = validated(Engine, {"name": engine, "precision": precision}, "load_model")
+    path = model_path(name)
+    record = read_record(path)
+    model = build(record.architecture, record.shape)
+    try:
+        state = load_file(path) if path.suffix.lower() == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        if "fcs.0.conv_D" in state:
+            state = _from_release(state)
+        model.load_state_dict({re.sub(r"(?<=\d)\.convs", ".cnn.convs", key): value for key, value in state.items()})
+    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, AttributeError, TypeError) as error:
+        raise UsageError(f"{path} is not a plain state dict of the {record.architecture} network") from error
+    model.engine = chosen  # type: ignore[assignment]
+    return model.to(choose_device(device)).eval().requires_grad_(False)

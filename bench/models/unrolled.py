@@ -1,0 +1,51 @@
+"""The unrolled proximal-gradient backbone of DDSSL, MetaCS and AdaptNet."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from bench.models.stack import ConvStack
+from bench.physics.base import Physics
+from bench.physics.linear import Map, per_image
+
+
+class Stage(nn.Module):
+    """``z = x - step * gradient(x)``, then ``z + cnn(z)``."""
+
+    def __init__(self, cnn: ConvStack, step: float) -> None:
+        super().__init__()
+        self.step = nn.Parameter(torch.full((1,), step))
+        self.cnn = cnn
+
+    def forward(self, x: Tensor, gradient: Map) -> Tensor:
+        z = x - per_image(self.step) * gradient(x)
+        return z + self.cnn(z)
+
+
+class Unrolled(nn.Module):
+    """Unshared stages from the physics' starting image. Each has nine convolutions, the middle six with a ReLU."""
+
+    role = "backbone"
+
+    def __init__(self, stages: int = 12, width: int = 32) -> None:
+        super().__init__()
+        self.shape = {"stages": stages, "width": width}
+        self.stages: Any = nn.ModuleList(
+            Stage(ConvStack([1, *[width] * 8, 1], relu=range(1, 7)), 0.5) for _ in range(stages)
+        )
+
+    def forward(self, y: Tensor, physics: Physics) -> Tensor:
+        x, gradient = physics.start(y), physics.gradient(y)
+        for stage in self.stages:
+            x = stage(x, gradient)
+        return x
+
+    def initialise(self, generator: torch.Generator) -> None:
+        """Xavier weights; each stage's last layer at a tenth of that, so that the start is near gradient descent."""
+        for stage in self.stages:
+            for conv in stage.cnn.convs:
+                nn.init.xavier_normal_(conv.weight, 0.1 if conv is stage.cnn.convs[-1] else 1, generator)
+
+    def constrain(self) -> None:
+        """Training leaves these weights unconstrained."""

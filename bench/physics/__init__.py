@@ -1,0 +1,1 @@
+"""Measurement operators, their noise, and sampling masks."""

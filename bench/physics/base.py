@@ -1,0 +1,101 @@
+"""What a method may ask of any physics, so that none branches on the modality."""
+
+import copy
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import torch
+from deepinv.physics import LinearPhysics
+from torch import Tensor
+
+from bench.errors import UsageError
+from bench.hashing import derive_seed
+from bench.physics.linear import Map, apply_linear, conjugate_gradients, dot
+from bench.streams import Streams
+
+NOISELESS_DEVIATION = 2 / 255
+
+
+class Physics(LinearPhysics):
+    """A deepinv ``LinearPhysics`` on real (B, 1, H, W) images that also knows its noise and its null space.
+
+    Measurements are compared in the metric ``W`` of `weigh`, chosen so that ``A^H W A`` is close to a projection.
+    Step sizes and loss weights then mean the same for every modality.
+    """
+
+    modality: str
+    noiseless: bool
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        super().__init__()
+        self.size = size
+
+    def noise_like(self, y: Tensor, streams: Streams) -> Tensor:
+        """Zero-mean noise with the covariance of the noise in ``y``; of deviation 2/255 if there is none."""
+        raise NotImplementedError
+
+    def corrupt(self, clean: Tensor, streams: Streams) -> Tensor:
+        """A noisy measurement, given the clean one."""
+        return clean if self.noiseless else clean + self.noise_like(clean, streams)
+
+    def measure(self, x: Tensor, seed: int | Sequence[int] = 0) -> Tensor:
+        """Simulate a scan of ``x``. Each image gets its own noise, from ``seed`` or from its own entry of a list."""
+        if x.ndim != 4 or tuple(x.shape[1:]) != (1, *self.size):
+            raise UsageError(f"images have shape {tuple(x.shape)}; this physics takes (B, 1, *{self.size})")
+        seeds = [derive_seed(int(seed), i) for i in range(len(x))] if isinstance(seed, int | Integral) else seed
+        if len(seeds) != len(x):
+            raise UsageError(f"{len(seeds)} seeds for {len(x)} images; pass one seed, or one for each image")
+        clean = self.A(x)
+        # Noise is drawn on the CPU, so that every device sees the same scan.
+        return copy.deepcopy(self).cpu().corrupt(clean.cpu(), Streams(seeds, "measure")).to(x.device)
+
+    def noise(self, x: Tensor, **kwargs: Any) -> Tensor:
+        """The noise of deepinv's ``physics(x)``: fresh at each call, seeded by torch's global generator."""
+        return self.corrupt(x, Streams(torch.randint(2**62, (len(x),)).tolist(), "measure", x.device))
+
+    def recorrupt(self, y: Tensor, streams: Streams, alpha: float = 1.0) -> tuple[Tensor, Tensor]:
+        """Split ``y`` into an input ``y + alpha e`` and a target ``y - e / alpha``, whose noises are uncorrelated.
+
+        Without measurement noise the input gets a deviation of 2/255, and the target is ``y`` itself.
+        """
+        noise = self.noise_like(y, streams)
+        return (y + noise, y) if self.noiseless else (y + alpha * noise, y - noise / alpha)
+
+    def start(self, y: Tensor) -> Tensor:
+        """The image that a network starts from."""
+        return self.A_adjoint(y)
+
+    def weigh(self, y: Tensor) -> Tensor:
+        """``W y``."""
+        return y
+
+    def misfit(self, x: Tensor, y: Tensor) -> Tensor:
+        """``|Ax - y|²`` in the metric ``W``, for each image."""
+        residual = self.A(x) - y
+        return dot(residual, self.weigh(residual))
+
+    def normal(self, x: Tensor) -> Tensor:
+        """``A^H W A x``."""
+        return self.A_adjoint(self.weigh(self.A(x)))
+
+    def gradient(self, y: Tensor) -> Map:
+        """The map ``x -> A^H W (Ax - y)``: half the gradient of `misfit`."""
+        back = self.A_adjoint(self.weigh(y))
+        return lambda x: self.normal(x) - back
+
+    def project_null(self, x: Tensor, damping: float = 0.02, iterations: int = 12) -> Tensor:
+        """The part of ``x`` that the scan does not see: ``damping (A^H W A + damping)^-1 x``."""
+
+        def solve(b: Tensor) -> Tensor:
+            return conjugate_gradients(lambda v: self.normal(v) + damping * v, damping * b, iterations)
+
+        return apply_linear(x, solve, solve)
+
+    def hold_out(self, share: float, streams: Streams) -> tuple[Self, Self]:
+        """Split the measured samples at random into a physics that keeps most, and one with the held-out ``share``."""
+        raise UsageError(f"samples cannot be held out of {self.modality} measurements")
+
+    def subset(self, images: slice) -> Self:
+        """The physics of some images of a batch."""
+        return self

@@ -1,0 +1,135 @@
+"""k-space sampling masks, as boolean (H, W) arrays with the centre of k-space at index ``n // 2``."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from bench.data.formats import read_array
+from bench.errors import UsageError, unknown
+
+CENTRE_RADIUS = 0.085  # cycles a pixel: the fully sampled centre of AdaptNet's released Gaussian mask
+
+Size = tuple[int, int]
+
+
+def _radius(size: Size) -> np.ndarray:
+    rows, columns = (np.fft.fftshift(np.fft.fftfreq(n)) for n in size)
+    return np.hypot(rows[:, None], columns)
+
+
+def _centre(size: Size, count: int) -> np.ndarray:
+    centre = _radius(size) <= CENTRE_RADIUS
+    if centre.sum() > count:
+        raise UsageError(
+            f"ratio {count / centre.size:.3g} is less than the mask's fully sampled centre; "
+            f"at {size[0]}x{size[1]} pass a ratio of at least {np.ceil(centre.mean() * 1000) / 1000}"
+        )
+    return centre
+
+
+def _lowest(priority: np.ndarray, count: int) -> np.ndarray:
+    mask = np.zeros(priority.size, bool)
+    mask[np.argpartition(priority, count - 1, axis=None)[:count]] = True
+    return mask.reshape(priority.shape)
+
+
+def _gaussian(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A full centre, then a draw without replacement with weight exp(-r² / (2 x 0.15²)) + 0.25."""
+    weight = np.exp(-(_radius(size) ** 2) / (2 * 0.15**2)) + 0.25
+    return _lowest(np.where(_centre(size, count), -1, rng.exponential(size=size) / weight), count)
+
+
+def _radial(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
+    """The fewest evenly spaced spokes that reach the count, at a random angle, less their outermost points."""
+    turn, longest = rng.uniform(), max(size)
+    reach = np.arange(-(longest // 2), longest // 2 + 1)
+    mask = np.zeros(size, bool)
+    for spokes in range(max(1, count // len(reach)), 4 * longest):
+        angles = np.pi * (np.arange(spokes)[:, None] + turn) / spokes
+        down, across = np.sin(angles), np.cos(angles)
+        pace = reach / np.maximum(abs(down), abs(across))
+        rows = np.rint(down * pace).astype(int) + size[0] // 2
+        columns = np.rint(across * pace).astype(int) + size[1] // 2
+        inside = (rows >= 0) & (rows < size[0]) & (columns >= 0) & (columns < size[1])
+        mask[:] = False
+        mask[rows[inside], columns[inside]] = True
+        if mask.sum() >= count:
+            break
+    return _lowest(_radius(size) + ~mask, count)
+
+
+def _poisson(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A full centre, then dart throwing with a disc that grows with frequency and shrinks until the count is met."""
+    mask, reach = _centre(size, count), 12
+    growth = 1 + 2 * _radius(size)
+    offsets = np.arange(-reach, reach + 1)
+    cone = np.hypot(offsets[:, None], offsets)
+    padded = np.full((size[0] + 2 * reach, size[1] + 2 * reach), float(reach))
+    gap = padded[reach:-reach, reach:-reach]  # the distance to the nearest sample
+
+    def take(row: int, column: int) -> None:
+        window = padded[row : row + len(cone), column : column + len(cone)]
+        np.minimum(window, cone, out=window)
+        mask[row, column] = True
+
+    for row, column in np.argwhere(mask):
+        take(row, column)
+    missing, disc = count - int(mask.sum()), 0.7 * np.sqrt(mask.size / count)
+    while missing:
+        for row, column in rng.permutation(np.argwhere(gap >= disc * growth)):
+            if missing and gap[row, column] >= disc * growth[row, column]:
+                take(row, column)
+                missing -= 1
+        disc *= 0.9
+    return mask
+
+
+def _uniform(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Whole columns: a third of them in the centre, the rest evenly spaced from a random offset."""
+    lines = max(1, round(count / size[0]))
+    columns = _lowest(abs(np.arange(size[1]) - size[1] // 2), max(1, round(0.32 * lines)))
+    free, spread = np.flatnonzero(~columns), lines - columns.sum()
+    columns[free[((np.arange(spread) + rng.uniform()) * len(free) / max(spread, 1)).astype(int)]] = True
+    return np.tile(columns, (size[0], 1))
+
+
+FAMILIES: dict[str, Callable[[Size, int, np.random.Generator], np.ndarray]] = {
+    "gaussian": _gaussian,
+    "radial": _radial,
+    "poisson": _poisson,
+    "uniform": _uniform,
+}
+
+
+def read_mask(path: Path) -> np.ndarray:
+    """Read a mask of two values, zero being unsampled, whose centre of k-space is in the middle or in the corner."""
+    values = read_array(path).squeeze()
+    if values.ndim != 2 or not values.any() or len(np.unique(values[values != 0])) > 1:
+        raise UsageError(f"{path}: a mask is a 2-D array of zeros and one other value; this has shape {values.shape}")
+    mask = values != 0
+    if mask.all():
+        return mask
+    near = np.exp(-((_radius(mask.shape) / 0.04) ** 2))
+    middle, corner = (float((m * near).sum() / near.sum()) for m in (mask, np.fft.fftshift(mask)))
+    if abs(middle - corner) < 0.1 and not np.array_equal(mask, np.fft.fftshift(mask)):
+        raise UsageError(
+            f"{path}: cannot tell whether the centre of k-space is in the middle or the corner, since both are sampled "
+            f"alike ({middle:.0%} and {corner:.0%}); pass the centred array to bench.MRI in Python"
+        )
+    return mask if middle >= corner else np.fft.fftshift(mask)
+
+
+def sampling_mask(kind: str | Path, size: Size, ratio: float = 0.25, seed: int = 0) -> np.ndarray:
+    """A mask of a family in `FAMILIES` that samples ``ratio`` of k-space, or the mask in the file ``kind``."""
+    size = (size[0], size[1])
+    if kind not in FAMILIES:
+        if not Path(kind).is_file():
+            raise unknown("mask", str(kind), [*FAMILIES, "or the path of a file"])
+        mask = read_mask(Path(kind))
+        if mask.shape != size:
+            raise UsageError(f"{kind}: the mask is {mask.shape}, the images {size}; pass size={list(mask.shape)}")
+        return mask
+    if not 0 < ratio <= 1:
+        raise UsageError(f"ratio={ratio}: the sampled share must lie in (0, 1]")
+    return FAMILIES[str(kind)](size, max(1, round(ratio * size[0] * size[1])), np.random.default_rng(seed))

@@ -1,0 +1,77 @@
+"""Training batches: fresh images, augmentation, masks and noise at each step, all a function of the step's number."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from bench.data.datasets import open_dataset
+from bench.hashing import derive_seed
+from bench.physics.base import Physics
+from bench.physics.ct import CT
+from bench.physics.masks import sampling_mask
+from bench.physics.mri import MRI
+from bench.streams import Streams
+from bench.training.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Batch:
+    x: Tensor
+    noise: float
+    physics: Physics
+    seeds: list[int]
+
+    def measure(self) -> Tensor:
+        return self.physics.measure(self.x, self.seeds)
+
+    def streams(self) -> Streams:
+        return Streams(self.seeds, "train", self.x.device)
+
+
+def augment(image: Tensor, patch: int | None, rng: np.random.Generator) -> Tensor:
+    """Flip, rotate by 0.2 rad, zoom by 15 %, shift, apply a gamma of 0.8 to 1.25, and cut a patch from (1, H, W)."""
+    height, width = image.shape[-2:]
+    angle, zoom, flip = rng.uniform(-0.2, 0.2), rng.uniform(0.85, 1.15), rng.choice([-1, 1])
+    cos, sin, (right, down) = zoom * math.cos(angle), zoom * math.sin(angle), rng.uniform(-0.08, 0.08, 2)
+    affine = torch.tensor([[[flip * cos, -sin * height / width, right], [flip * sin * width / height, cos, down]]])
+    grid = F.affine_grid(affine.float(), [1, 1, height, width], align_corners=False)
+    if patch:
+        top, left = (rng.integers(max(1, side - patch + 1)) for side in (height, width))
+        grid = grid[:, top : top + patch, left : left + patch]
+    moved = F.grid_sample(image[None], grid, "bicubic", "reflection", align_corners=False)[0]
+    return moved.clamp(0, 1) ** math.exp(rng.uniform(math.log(0.8), math.log(1.25)))
+
+
+class Batches:
+    """The batches of a recipe, from the training split alone."""
+
+    def __init__(self, recipe: Recipe, device: torch.device) -> None:
+        self.recipe, self.device = recipe, device
+        dataset = open_dataset(recipe.dataset)
+        samples = dataset.samples("train")
+        self.samples = dataset.samples("train", math.ceil(recipe.fraction * len(samples)))
+        size = recipe.size or dataset.image(samples[0]).shape
+        self._image = functools.lru_cache(maxsize=1024)(lambda i: dataset.image(self.samples[i], size))
+        for index in range(min(len(self.samples), 1024)):  # in file order, so that each volume is read once
+            self._image(index)
+
+    def __getitem__(self, step: int) -> Batch:
+        recipe, rng = self.recipe, np.random.default_rng(derive_seed("train", self.recipe.seed, step))
+        images = (torch.from_numpy(self._image(int(i)))[None] for i in rng.integers(len(self.samples), size=recipe.batch))
+        x = torch.stack([augment(image, recipe.patch, rng) for image in images])
+        size, noise = (x.shape[2], x.shape[3]), float(rng.choice(recipe.noise))
+        seeds = rng.integers(2**62, size=recipe.batch).tolist()
+        physics: Physics
+        if recipe.objective == "denoising":
+            physics = MRI(torch.ones(size), noise, "real")
+        elif recipe.physics == "ct":
+            physics = CT(size, int(rng.choice(recipe.views)), noise or None)
+        else:
+            masks = [sampling_mask(str(rng.choice(recipe.masks)), size, rng.choice(recipe.ratios), s) for s in seeds]
+            physics = MRI(np.stack(masks), noise, recipe.noise_model)
+        return Batch(x.to(self.device), noise, physics.to(self.device), seeds)
