@@ -1,0 +1,58 @@
+"""A benchmark for test-time adaptation in MRI and CT reconstruction.
+
+Names are imported on first use, so that commands which need no torch start at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bench.adaptation import losses as losses
+    from bench.adaptation.batched import BatchedMethod as BatchedMethod
+    from bench.adaptation.equilibrium import Equilibrium as Equilibrium
+    from bench.adaptation.method import Method as Method
+    from bench.adaptation.method import Result as Result
+    from bench.adaptation.problem import Problem as Problem
+    from bench.adaptation.recorrupted import Recorrupted as Recorrupted
+    from bench.errors import UsageError as UsageError
+    from bench.models.loading import load_model as load_model
+    from bench.models.stack import ConvStack as ConvStack
+    from bench.models.unrolled import Stage as Stage
+    from bench.physics.base import Physics as Physics
+    from bench.physics.ct import CT as CT
+    from bench.physics.mri import MRI as MRI
+    from bench.physics.mri import make_mask as make_mask
+    from bench.registry import get_method as get_method
+    from bench.registry import register as register
+    from bench.runner.run import run as run
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "BatchedMethod": "adaptation.batched",
+    "CT": "physics.ct",
+    "ConvStack": "models.stack",
+    "Equilibrium": "adaptation.equilibrium",
+    "MRI": "physics.mri",
+    "Method": "adaptation.method",
+    "Physics": "physics.base",
+    "Problem": "adaptation.problem",
+    "Recorrupted": "adaptation.recorrupted",
+    "Result": "adaptation.method",
+    "Stage": "models.unrolled",
+    "UsageError": "errors",
+    "get_method": "registry",
+    "load_model": "models.loading",
+    "losses": "adaptation.losses",
+    "make_mask": "physics.mri",
+    "register": "registry",
+    "run": "runner.run",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'bench' has no attribute {name!r}")
+    module = importlib.import_module(f"bench.{_HOMES[name]}")
+    return module if name == "losses" else getattr(module, name)

@@ -61,9 +61,9 @@ class Engine(Settings):
         for stack in network.modules():
             if isinstance(stack, ConvStack):
                 if self.name == "fast":
-                    stack.fused = dtype if stack.width > 1 else torch.float32
-                elif self.name == "compiled" and stack.width > 1:
-                    stack.forward = _under_autocast(stack.forward, device, dtype)  # type: ignore[method-assign]
+                    stack.fused = torch.float32 if stack.exact else dtype
+                elif self.name == "compiled" and not stack.exact:
+                    stack.forward = _under_autocast(stack.forward, device, dtype)  # type: ignore[assignment]
         if self.name == "compiled":
             network.compile()
         return network

@@ -29,6 +29,16 @@ class Streams:
         return torch.ones_like(like).copysign(self.normal(like))
 
     def poisson(self, rate: Tensor) -> Tensor:
-        """Poisson counts. A rate that is negative or NaN gives 0."""
-        rate = rate.nan_to_num(0).clamp(0, 1e12)
-        return torch.stack([torch.poisson(row, g) for row, g in zip(rate, self.generators, strict=True)])
+        """Poisson counts; a negative rate gives 0.
+
+        Each count inverts the distribution at one normal draw. ``torch.poisson`` rejects and redraws, so there a change
+        of one rate in its last bit can shift the whole stream, and with it the result from one CPU to the next.
+        Below a rate of 4 the inverse is summed; above, it is Giles's expansion (2016), good to about 1e-3.
+        """
+        rate, z = rate.clamp_min(1e-20), self.normal(rate)
+        root = rate.clamp_min(4).sqrt()
+        large = (rate + root * z + (2 + z**2) / 6 - (2 * z + z**3) / (72 * root)).floor().clamp_min(0)
+        counts = torch.arange(16, dtype=rate.dtype, device=rate.device).view(-1, *[1] * rate.ndim)
+        below = (counts * rate.log() - rate - torch.lgamma(counts + 1)).exp().cumsum(0)
+        small = (below + 1e-6 < torch.special.ndtr(z)).sum(0)
+        return torch.where(rate < 4, small, large)

@@ -55,8 +55,8 @@ class Dataset:
     def _files(self, split: Split) -> list[tuple[str, str, Path]]:
         """The name, subject and path of each file in ``split``."""
         if self.root is None:
-            subjects = set(self.card.splits.get(split, ()))
-            return [(f.path, f.subject, obtain(self.card, f)) for f in self.card.files if f.subject in subjects]
+            listed = set(self.card.splits.get(split, ()))
+            return [(f.path, f.subject, obtain(self.card, f)) for f in self.card.files if f.subject in listed]
         files = _files_under(self.root)
         names = [path.name if path == self.root else path.relative_to(self.root).as_posix() for path in files]
         owners = [name.split("/")[0] if self.card.layout == "adni" else name for name in names]

@@ -32,7 +32,7 @@ def to_image(plane: np.ndarray, card: Card, size: tuple[int, int] | None) -> np.
     top, left = (plane.shape[0] - height) // 2, (plane.shape[1] - width) // 2
     image = plane[top : top + height, left : left + width].astype(np.float32)
     resized = PIL.Image.fromarray(image).resize((int(target[1]), int(target[0])), PIL.Image.Resampling.BICUBIC)
-    image = np.clip(resized, image.min(), image.max())
+    image = np.asarray(resized).clip(image.min(), image.max())
     if card.subtract_minimum or image.min() < 0:
         image = image - image.min()
     return (image / (image.max() or 1)).astype(np.float32)

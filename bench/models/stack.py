@@ -14,12 +14,15 @@ class ConvStack(nn.Module):
     """3x3 convolutions with zero padding through ``widths``, with a ReLU after those whose index is in ``relu``.
 
     The last has no bias. Weights start at zero. An engine may set ``fused`` to a type, to run the stack through
-    `bench.kernels.stack` in it; any parameter may then have a leading axis with one entry for each image.
+    `bench.kernels.stack` in it; any parameter may then have a leading axis with one entry for each image. An
+    ``exact`` stack is never run in reduced precision.
     """
 
-    def __init__(self, widths: Sequence[int], relu: Collection[int] = (), bias: bool = True) -> None:
+    def __init__(
+        self, widths: Sequence[int], relu: Collection[int] = (), bias: bool = True, exact: bool = False
+    ) -> None:
         super().__init__()
-        self.width, self.relu = max(widths), tuple(relu)
+        self.relu, self.exact = tuple(relu), exact
         self.fused: torch.dtype | None = None
         # Built on the meta device, since Conv2d's own initialisation draws from the global generator.
         self.convs: Any = nn.ModuleList(

@@ -47,5 +47,9 @@ class Unrolled(nn.Module):
             for conv in stage.cnn.convs:
                 nn.init.xavier_normal_(conv.weight, 0.1 if conv is stage.cnn.convs[-1] else 1, generator)
 
-    def constrain(self) -> None:
+    def penalty(self) -> float:
         """Training leaves these weights unconstrained."""
+        return 0.0
+
+    def finish(self) -> None:
+        """Nothing is left to do after training."""

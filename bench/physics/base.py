@@ -46,9 +46,9 @@ class Physics(LinearPhysics):
         seeds = [derive_seed(int(seed), i) for i in range(len(x))] if isinstance(seed, int | Integral) else seed
         if len(seeds) != len(x):
             raise UsageError(f"{len(seeds)} seeds for {len(x)} images; pass one seed, or one for each image")
-        clean = self.A(x)
+        clean = self.on(x.device).A(x)
         # Noise is drawn on the CPU, so that every device sees the same scan.
-        return copy.deepcopy(self).cpu().corrupt(clean.cpu(), Streams(seeds, "measure")).to(x.device)
+        return self.on(torch.device("cpu")).corrupt(clean.cpu(), Streams(seeds, "measure")).to(x.device)
 
     def noise(self, x: Tensor, **kwargs: Any) -> Tensor:
         """The noise of deepinv's ``physics(x)``: fresh at each call, seeded by torch's global generator."""
@@ -92,6 +92,10 @@ class Physics(LinearPhysics):
 
         return apply_linear(x, solve, solve)
 
+    def make_consistent(self, x: Tensor, y: Tensor) -> Tensor:
+        """The image nearest to ``x`` that fits ``y``."""
+        return x - conjugate_gradients(lambda v: self.normal(v) + 1e-3 * v, self.gradient(y)(x), 12)
+
     def hold_out(self, share: float, streams: Streams) -> tuple[Self, Self]:
         """Split the measured samples at random into a physics that keeps most, and one with the held-out ``share``."""
         raise UsageError(f"samples cannot be held out of {self.modality} measurements")
@@ -99,3 +103,15 @@ class Physics(LinearPhysics):
     def subset(self, images: slice) -> Self:
         """The physics of some images of a batch."""
         return self
+
+    def on(self, device: torch.device) -> Self:
+        """This physics, or a copy of it on ``device``."""
+        return self if all(buffer.device == device for buffer in self.buffers()) else copy.deepcopy(self).to(device)
+
+    def check(self, y: Tensor) -> None:
+        """Refuse a ``y`` that this physics cannot have measured."""
+        shape = self.on(y.device).A(torch.zeros(1, 1, *self.size, device=y.device)).shape
+        if y.shape[1:] != shape[1:] or shape[0] not in (1, len(y)) or not len(y) or y.dtype != torch.float32:
+            raise UsageError(f"y is {y.dtype} of shape {tuple(y.shape)}; this physics gives float32 of {tuple(shape)}")
+        if not y.isfinite().all():
+            raise UsageError("y holds NaN or infinite values")

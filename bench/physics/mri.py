@@ -1,5 +1,6 @@
 """Single-coil MRI of real images."""
 
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,10 +10,18 @@ from torch import Tensor
 from bench.errors import UsageError, unknown
 from bench.physics.base import NOISELESS_DEVIATION, Physics
 from bench.physics.linear import apply_linear
-from bench.physics.masks import CENTRE_RADIUS
+from bench.physics.masks import CENTRE_RADIUS, sampling_mask
 from bench.streams import Streams
 
 PLANE = (-2, -1)
+
+
+def make_mask(kind: str | Path, size: tuple[int, int], ratio: float = 0.25, seed: int = 0) -> Tensor:
+    """An (H, W) mask of zeros and ones with the centre of k-space in the middle.
+
+    ``kind`` is ``gaussian``, ``radial``, ``poisson``, ``uniform`` or the path of a file, which fixes the ratio itself.
+    """
+    return torch.from_numpy(sampling_mask(kind, size, ratio, seed)).float()
 
 
 def centred_fft(x: Tensor) -> Tensor:
@@ -84,12 +93,19 @@ class MRI(Physics):
     def A_adjoint(self, y: Tensor, **kwargs: Any) -> Tensor:
         return centred_ifft(torch.complex(*(y * self.mask).chunk(2, 1))).real.contiguous()
 
+    def weigh(self, y: Tensor) -> Tensor:
+        """Whatever ``y`` holds outside the mask does not count."""
+        return y * self.mask
+
     def normal(self, x: Tensor) -> Tensor:
         return _filter(x, self._response)
 
     def project_null(self, x: Tensor, damping: float = 0.0, iterations: int = 0) -> Tensor:
         """The exact projection onto what lies outside both the mask and its mirror."""
         return _filter(x, self._response == 0)
+
+    def make_consistent(self, x: Tensor, y: Tensor) -> Tensor:
+        return x - _filter(self.gradient(y)(x), torch.where(self._response > 0, 1 / self._response, 0))
 
     def noise_like(self, y: Tensor, streams: Streams) -> Tensor:
         unit = self.A(streams.normal(y[:, :1])) if self.noise_kind == "real" else streams.normal(y) * self.mask

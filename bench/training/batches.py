@@ -62,7 +62,9 @@ class Batches:
 
     def __getitem__(self, step: int) -> Batch:
         recipe, rng = self.recipe, np.random.default_rng(derive_seed("train", self.recipe.seed, step))
-        images = (torch.from_numpy(self._image(int(i)))[None] for i in rng.integers(len(self.samples), size=recipe.batch))
+        images = (
+            torch.from_numpy(self._image(int(i)))[None] for i in rng.integers(len(self.samples), size=recipe.batch)
+        )
         x = torch.stack([augment(image, recipe.patch, rng) for image in images])
         size, noise = (x.shape[2], x.shape[3]), float(rng.choice(recipe.noise))
         seeds = rng.integers(2**62, size=recipe.batch).tolist()

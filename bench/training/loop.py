@@ -49,10 +49,9 @@ class Trainer:
         self.optimiser.param_groups[0]["lr"] = self.recipe.lr * warmth * (1 + math.cos(math.pi * index / steps)) / 2
         self.optimiser.zero_grad()
         loss = OBJECTIVES[self.recipe.objective](self.model, self.batches[index]).mean()
-        loss.backward()
+        (loss + self.model.penalty()).backward()
         torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0, foreach=True)
         self.optimiser.step()
-        self.model.constrain()
         return loss.detach()
 
 
@@ -92,6 +91,7 @@ def train(
                 saved = now
                 if now > deadline:
                     return False
+    trainer.model.finish()
     record = Record(
         architecture=recipe.architecture,
         shape=trainer.model.shape,

@@ -5,11 +5,13 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from bench.adaptation.losses import anchored_loss, dual_domain_loss
+from bench.adaptation.losses import anchored_loss, dual_domain_loss, energy
 from bench.physics.base import Physics
+from bench.physics.linear import per_image
 from bench.training.batches import Batch
 
 INNER_STEPS, INNER_LR = 2, 1e-4
+PROBE_ITERATIONS, GROWTH_WEIGHT = 20, 10
 
 
 def _log_error(output: Tensor, x: Tensor) -> Tensor:
@@ -21,8 +23,35 @@ def supervised(model: nn.Module, batch: Batch) -> Tensor:
     return _log_error(model(batch.measure(), batch.physics), batch.x)
 
 
+def _growth(denoiser: nn.Module, x: Tensor, direction: Tensor) -> Tensor:
+    """By how much the denoiser's Jacobian at ``x`` stretches the fine detail that it stretches most; 0 if it does not.
+
+    A bound on each layer does not rule this out, and plug-and-play then diverges where k-space is sparsely sampled. The
+    direction is found as plug-and-play would find it: by iterating with momentum, with the lowest frequencies pinned.
+    """
+    fine = (
+        torch.hypot(*torch.meshgrid(*(torch.fft.fftfreq(n, device=x.device) for n in x.shape[2:]), indexing="ij"))
+        > 0.04
+    )
+
+    def stretch(v: Tensor, at: Tensor) -> Tensor:
+        step = 0.05 / per_image(energy(v).sqrt())
+        return torch.fft.ifft2(torch.fft.fft2(denoiser(x + step * v) - at) * fine).real / step
+
+    with torch.no_grad():
+        at, previous = denoiser(x), direction
+        for _ in range(PROBE_ITERATIONS):
+            previous, direction = direction, stretch(direction + 0.85 * (direction - previous), at)
+    return ((energy(stretch(direction, denoiser(x))) / energy(direction)).sqrt() - 0.995).relu()
+
+
 def denoising(model: nn.Module, batch: Batch) -> Tensor:
-    return _log_error(model(batch.x + batch.noise * batch.streams().normal(batch.x)), batch.x)
+    """Two corners of the batch are probed for growth, one with little noise and one with all of it."""
+    x, streams = batch.x, batch.streams()
+    noisy = x + batch.noise * streams.normal(x)
+    probes = torch.cat([x[:1].lerp(noisy[:1], 0.2), noisy[-1:]])[..., :32, :32]
+    direction = streams.normal(x)[[0, -1], :, :32, :32]
+    return _log_error(model(noisy), x) + GROWTH_WEIGHT * _growth(model, probes, direction).mean()
 
 
 def ddssl(model: nn.Module, batch: Batch) -> Tensor:
@@ -31,7 +60,7 @@ def ddssl(model: nn.Module, batch: Batch) -> Tensor:
 
 
 def metacs(model: nn.Module, batch: Batch) -> Tensor:
-    """First-order MAML on measurements alone: each adapts its own biases, and the loss after that trains all weights."""
+    """First-order MAML on measurements alone: each adapts its own biases, and the loss after it trains all weights."""
     y, streams = batch.measure(), batch.streams()
     biases = {name: value for name, value in model.named_parameters() if name.endswith("bias")}
     offsets = {name: bias.new_zeros(len(y), *bias.shape, requires_grad=True) for name, bias in biases.items()}

@@ -1,5 +1,6 @@
 """Everything that determines a trained model."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -43,7 +44,8 @@ class Recipe(Settings):
     def summary(self, images: int | None = None) -> str:
         """The data and the budget, for captions."""
         share = f"{self.fraction:.0%} of " if self.fraction < 1 else ""
-        count = f" ({images} images)" if images else ""
-        unit = f"{self.patch}x{self.patch} patches" if self.patch else "images"
+        data = f"{share}{Path(self.dataset).name}" + (f", {images} images" if images else "")
+        shape = (self.patch, self.patch) if self.patch else self.size
+        budget = f"{self.steps} steps at batch {self.batch}" + (" of {}x{}".format(*shape) if shape else "")
         origin = f"warm-started from {self.start}" if self.start else "from scratch"
-        return f"{self.objective} on {share}{self.dataset}{count}, {self.steps} steps of {self.batch} {unit}, {origin}"
+        return f"{self.objective} on {data}, {budget}, {origin}"

@@ -1,0 +1,140 @@
+"""One batch of measurements, each image's own copy of a network, and the loop that fits them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from bench.adaptation.method import Observe
+from bench.engine import Engine
+from bench.errors import UsageError
+from bench.kernels.graph import Replayed
+from bench.physics.base import Physics
+from bench.streams import Streams
+
+M = TypeVar("M", bound=nn.Module)
+
+GRAPH_DEVICES = ("cuda",)
+CURVE_STEPS = frozenset((0, 1, 2, 5, 10, 20, 35, 50, 75))  # then every 50: each point costs a pass of the network
+
+
+def _apply_gain(conv: nn.Module, inputs: object, output: Tensor) -> Tensor:
+    return output * conv.get_parameter("gain")[:, None, None]
+
+
+def _add_gains(network: nn.Module) -> None:
+    """Give each channel of each convolution a multiplier of 1. Those that output an image are left out."""
+    for conv in network.modules():
+        if isinstance(conv, nn.Conv2d) and conv.out_channels > 2:
+            conv.gain = nn.Parameter(conv.weight.new_ones(conv.out_channels))
+            conv.register_forward_hook(_apply_gain)
+
+
+def moving(network: nn.Module) -> list[nn.Parameter]:
+    """The parameters that adaptation moves."""
+    return [parameter for parameter in network.parameters() if parameter.requires_grad]
+
+
+class Problem:
+    """What a `BatchedMethod` solves.
+
+    Attributes:
+        y: the measurements. Under ``redrawn``, `refresh` overwrites them in place.
+        streams: each image's random stream; the only source of randomness that keeps results independent of batching.
+        adapted: how many values `fit` moved for each image.
+    """
+
+    def __init__(
+        self,
+        y: Tensor,
+        physics: Physics,
+        seeds: Sequence[int],
+        engine: Engine,
+        observe: Observe | None = None,
+        redraws: Iterator[Tensor] | None = None,
+    ) -> None:
+        self.y, self.physics, self.engine = y.detach().clone(), physics, engine
+        self.streams = Streams(seeds, "adapt", y.device)
+        self.redrawn, self.adapted = redraws is not None, 0
+        self._observe, self._redraws = observe, redraws
+
+    def refresh(self) -> Tensor:
+        """``y``: the one measurement, or under ``redrawn`` a new one."""
+        if self._redraws is not None:
+            self.y.copy_(next(self._redraws))
+        return self.y
+
+    def observe(self, step: int, estimate: Callable[[], Tensor]) -> None:
+        """Record ``estimate()``, which is only called if someone is watching, and must not draw from `streams`."""
+        if self._observe:
+            with torch.no_grad():
+                self._observe(step, estimate().detach().clone())
+
+    def copy(self, model: M, moves: Callable[[str], bool] = lambda name: False, gains: bool = False) -> M:
+        """A copy of ``model`` in which each image has its own value of each parameter whose name ``moves`` accepts.
+
+        ``gains`` first adds a parameter ``gain`` to the convolutions.
+        """
+        network = self.engine.prepare(model, self.y.device).eval()
+        if gains:
+            _add_gains(network)
+        network.requires_grad_(False)
+        for name, parameter in network.named_parameters():
+            if moves(name):
+                if self.engine.name == "fast":  # the other engines take one image at a time
+                    parameter.data = parameter.expand(len(self.y), *parameter.shape).clone()
+                parameter.requires_grad_()
+        return network
+
+    def fit(
+        self,
+        network: nn.Module,
+        loss: Callable[[], Tensor],
+        *,
+        steps: int,
+        lr: float,
+        preview: Callable[[], Tensor] | None = None,
+        optimiser: type[torch.optim.Adam | torch.optim.SGD] = torch.optim.Adam,
+        static: bool = True,
+        curve: bool = True,
+    ) -> None:
+        """Minimise ``loss()``, one value an image, over the moving parameters of a `copy`.
+
+        The losses are summed and the optimisers work element by element, so no image affects another. On a GPU the step
+        becomes a CUDA graph: pass ``static=False`` if ``loss`` reads values back to the host or changes its shapes.
+        The curve records ``preview()``, by default the network's output for ``y``; pass ``curve=False`` to call
+        `observe` yourself.
+        """
+        parameters, fast = moving(network), self.engine.name == "fast"
+        if not parameters:
+            raise UsageError(f"{type(network).__name__} has none of the parameters that this method moves")
+        self.adapted = sum(parameter.numel() for parameter in parameters) // len(self.y)
+        graphed = fast and static and self.y.device.type in GRAPH_DEVICES
+        options: dict[str, Any] = {"fused": True} if fast else {}
+        if graphed and optimiser is torch.optim.Adam:
+            options["capturable"] = self.y.is_cuda
+        descent = optimiser(parameters, lr, **options)
+        preview = preview or (lambda: network(self.y, self.physics))
+
+        def step() -> None:
+            descent.zero_grad()
+            with torch.enable_grad():
+                loss().sum().backward()
+            descent.step()
+
+        run = Replayed(step, self.streams.generators) if graphed else step
+        for done in range(steps):
+            if curve and (done in CURVE_STEPS or done % 50 == 0):
+                self.observe(done, preview)
+            self.refresh()
+            run()
+        if curve:
+            self.observe(steps, preview)
+
+    def average(self, reconstruct: Callable[[Tensor], Tensor], terms: int) -> Tensor:
+        """The mean of ``reconstruct(y)`` over ``terms`` calls, each with a `refresh`."""
+        total = reconstruct(self.refresh()).clone()
+        for _ in range(terms - 1):
+            total += reconstruct(self.refresh())
+        return total / terms

@@ -1,0 +1,51 @@
+"""AdaptNet's loss and answer, which full, bias and gain tuning share."""
+
+from typing import Any
+
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from bench.adaptation.batched import BatchedMethod
+from bench.adaptation.losses import null_loss, range_loss
+from bench.adaptation.problem import Problem
+
+
+class Recorrupted(BatchedMethod):
+    """Adam on ``range_loss + null_weight * null_loss``; the answer is a mean over recorrupted inputs.
+
+    Subclasses say which parameters move, in `network`.
+
+    Attributes:
+        alpha: the input gets ``alpha`` times the measurement's noise, and the target ``1 / alpha`` times.
+        photons: the scale of the null loss's Poisson noise.
+        draws: terms in the answer; as many as steps if None, and always under ``redrawn``.
+    """
+
+    redraws = True
+    full_budget = 200
+
+    steps: NonNegativeInt = 200
+    lr: NonNegativeFloat = 1e-3
+    alpha: PositiveFloat = 0.3
+    null_weight: NonNegativeFloat = 0.1
+    photons: PositiveFloat = 300
+    draws: PositiveInt | None = 16
+
+    def network(self, model: Any, problem: Problem) -> nn.Module:
+        """A `Problem.copy` of ``model``."""
+        raise NotImplementedError
+
+    def solve(self, model: Any, problem: Problem) -> Tensor:
+        y, physics, streams = problem.y, problem.physics, problem.streams
+        estimate = problem.copy(model)(y, physics)
+        network = self.network(model, problem)
+
+        def loss() -> Tensor:
+            total, _ = range_loss(network, y, physics, streams, self.alpha)
+            if self.null_weight:
+                total = total + self.null_weight * null_loss(network, estimate, physics, streams, self.photons)
+            return total
+
+        problem.fit(network, loss, steps=self.steps, lr=self.lr)
+        terms = max(self.steps, 1) if self.draws is None or problem.redrawn else self.draws
+        return problem.average(lambda y: network(physics.recorrupt(y, streams, self.alpha)[0], physics), terms)

@@ -1,0 +1,84 @@
+"""Arguments, dispatch and exit statuses."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+import bench
+from bench.errors import UsageError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser("python -m bench", description="Benchmark test-time adaptation in MRI and CT reconstruction.")
+    parser.add_argument("--version", action="version", version=bench.__version__)
+    commands = parser.add_subparsers(dest="command", required=True, title="commands")
+
+    def command(name: str, summary: str, keys: str | None = None) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, epilog=keys, allow_abbrev=False)
+        sub.set_defaults(takes_keys=keys is not None)
+        return sub
+
+    run = command(
+        "run",
+        "run a suite and write its rows, tables and figures",
+        "Any key=value overrides the suite, such as: datasets=[brain] masks=[gaussian] ratios=[0.25] noise=[0.1] "
+        "methods=[pretrained,adaptnet] samples=3 size=[192,160] steps=50 method.adaptnet.lr=3e-3",
+    )
+    run.add_argument("--suite", required=True, help="a name from 'list suites', or a YAML file")
+    run.add_argument("--scale", choices=("quick", "full"), help="default: full on a GPU, else quick")
+    run.add_argument("--out", type=Path, metavar="DIR", help="default: results/local/SUITE")
+    run.add_argument("--dry-run", action="store_true", help="say what would be trained and computed")
+
+    command("tables", "write a run's tables again from its rows").add_argument("folder", type=Path, metavar="DIR")
+
+    check = command("check", "compare every method's PSNR with the baseline; exit 1 on a drift", "Keys as for run.")
+    check.add_argument("--update", action="store_true", help="rewrite the baseline")
+
+    train = command(
+        "train",
+        "train a model; the same command resumes",
+        "Any key=value changes the recipe, such as: dataset=knee objective=ddssl start=knee_noisy steps=500. "
+        "device and precision are keys too.",
+    )
+    train.add_argument("--like", metavar="MODEL", help="start from the recipe that this model records")
+    train.add_argument("--out", type=Path, required=True, metavar="FILE", help="the checkpoint, ending in .safetensors")
+    for limited in (run, train):
+        limited.add_argument("--time-limit", type=float, metavar="MIN", help="stop cleanly; the next call goes on")
+
+    speed = command(
+        "speed", "time the engines on the same work", "Keys: samples, steps, size, device, precision, dataset."
+    )
+    speed.add_argument("--case", action="append", metavar="NAME", help="repeat to pick several; default: all")
+    speed.add_argument("--engine", action="append", choices=("plain", "compiled", "fast"), help="default: all")
+    speed.add_argument("--json", type=Path, metavar="FILE")
+
+    command("list", "list what is available").add_argument("what", choices=("methods", "suites", "datasets", "models"))
+
+    data = command("data", "download a data set, or verify its checksums")
+    data.add_argument("action", choices=("fetch", "check"))
+    data.add_argument("name")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """0 on success, 1 if work failed or PSNR drifted, 2 for bad input, 130 if interrupted."""
+    try:
+        arguments, keys = _parser().parse_known_args(argv)
+        if keys and not arguments.takes_keys:
+            raise UsageError(f"unexpected argument {keys[0]!r} (see python -m bench {arguments.command} --help)")
+        arguments.keys = keys
+        return importlib.import_module(f"bench.cli.{arguments.command}").main(arguments)
+    except (UsageError, OSError) as error:
+        print("error:", *str(error).split(), file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        print("interrupted; finished work is kept, and the same command goes on", file=sys.stderr)
+        return 130

@@ -1,0 +1,42 @@
+import json
+import multiprocessing
+import sys
+from argparse import Namespace
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+from tabulate import tabulate
+
+from bench.atomic import write_text
+from bench.engine import choose_device
+from bench.errors import unknown, validated
+from bench.speed.cases import CASES, Workload, measure
+from bench.yaml_files import parse_overrides
+
+
+def _table(rows: list[dict[str, Any]]) -> str:
+    plain = {row["case"]: row["seconds_per_image"] for row in rows if row["engine"] == "plain"}
+    lines = [
+        {key: value for key, value in row.items() if key != "hardware"}
+        | {"against_plain": plain[row["case"]] / row["seconds_per_image"] if row["case"] in plain else None}
+        for row in rows
+    ]
+    return f"{tabulate(lines, 'keys', floatfmt='.3f')}\n\nOn {rows[0]['hardware']}."
+
+
+def main(arguments: Namespace) -> int:
+    workload = validated(Workload, parse_overrides(arguments.keys), "speed")
+    for name in arguments.case or ():
+        if name not in CASES:
+            raise unknown("case", name, CASES)
+    choose_device(workload.device)
+    rows = []
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        for name in arguments.case or CASES:
+            for engine in arguments.engine or ("plain", "compiled", "fast"):
+                rows.append(pool.submit(measure, name, engine, workload).result())
+                print(f"{name}, {engine}: {rows[-1]['seconds_per_image']:.3f} s an image", file=sys.stderr)
+                if arguments.json:
+                    write_text(arguments.json, json.dumps(rows, indent=1) + "\n")
+    print(_table(rows))
+    return 0

@@ -1,0 +1,41 @@
+import math
+import time
+from argparse import Namespace
+
+from bench.engine import Engine, choose_device
+from bench.errors import UsageError, validated
+from bench.models.checkpoint import read_record
+from bench.models.zoo import model_path
+from bench.progress import progress
+from bench.training.loop import train
+from bench.training.recipe import Recipe
+from bench.yaml_files import parse_overrides
+
+
+def main(arguments: Namespace) -> int:
+    keys, out = parse_overrides(arguments.keys), arguments.out
+    device = choose_device(keys.pop("device", "auto"))
+    engine = validated(Engine, {"precision": keys.pop("precision", "auto")}, "train")
+    base = read_record(model_path(arguments.like)).recipe if arguments.like else Recipe()
+    if base is None:
+        raise UsageError(f"{arguments.like} records no recipe; to train on from it, pass start={arguments.like}")
+    recipe = validated(Recipe, base.model_dump() | keys, "the recipe")
+    if out.suffix != ".safetensors":
+        raise UsageError(f"--out {out}: a checkpoint's name ends in .safetensors")
+    if out.exists():
+        if read_record(out).recipe != recipe:
+            raise UsageError(f"{out} holds another model; remove it or choose another --out")
+        print(f"{out} is already trained: {read_record(out).summary()}")
+        return 0
+    print(f"training {out}: {recipe.summary()}", flush=True)
+    deadline, last = time.monotonic() + 60 * (arguments.time_limit or math.inf), 0
+    with progress(recipe.steps) as advance:
+
+        def report(step: int, loss: float) -> None:
+            nonlocal last
+            advance(step - last, f"step {step}, loss {loss:.4g}")
+            last = step
+
+        finished = train(recipe, out, device, engine, deadline=deadline, report=report)
+    print(f"wrote {out}" if finished else f"stopped at step {last}; the same command goes on")
+    return 0

@@ -1,0 +1,1 @@
+"""From stored rows to tables and figures. Nothing here imports torch."""

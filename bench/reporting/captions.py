@@ -1,0 +1,51 @@
+"""Captions: what a table came from."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+REDRAWN = (
+    "Protocol redrawn: each step and each term of the answer gets a new measurement of the clean image, which no "
+    "scanner offers. These figures explain published ones and do not rank methods."
+)
+
+
+def _either(values: Iterable[object]) -> str:
+    return " or ".join(dict.fromkeys(map(str, values)))
+
+
+def _data(rows: pd.DataFrame, record: Mapping[str, Any]) -> str:
+    phrases = []
+    for name, group in rows.groupby("dataset", sort=False):
+        count, other = group["sample"].nunique(), record["datasets"].get(name, {}).get("stands_in_for")
+        images = f"{count} {_either(group.split.unique())} image{'s' * (count > 1)}"
+        stand_in = f" (a stand-in for {other})" if other else ""
+        phrases.append(f"{images} of {name}{stand_in} at {_either(group['size'].unique())}")
+    return "; ".join(phrases)
+
+
+def _steps(done: pd.DataFrame) -> str:
+    budgets = done.loc[done.steps > 0, ["steps", "full_budget"]].drop_duplicates()
+    counts = [f"{steps} of {full}" if steps < full else steps for steps, full in budgets.itertuples(index=False)]
+    return f"{_either(counts)} steps" if counts else "no adaptation steps"
+
+
+def caption(title: str, rows: pd.DataFrame, record: Mapping[str, Any], with_ssim: bool) -> str:
+    """For the `named` rows of one table, all of one protocol."""
+    done, mri, seeds = rows[rows.status == "ok"], rows[rows.physics == "mri"], rows.seed.nunique()
+    noise = f"; {_either(mri.noise_model.unique())} noise of {_either(mri.noise.unique())}" if len(mri) else ""
+    sentences = [
+        title,
+        f"Mean PSNR (dB){'/SSIM' * with_ssim} over {_data(rows, record)}{f', {seeds} seeds' * (seeds > 1)}; "
+        f"{_steps(done)}{noise}.",
+        "One measurement an image." if (rows.protocol == "single").all() else REDRAWN,
+    ]
+    if weights := [name for name in done.weights.unique() if name]:
+        summaries = (f"{name} ({record['weights'].get(name, {}).get('summary', 'not recorded')})" for name in weights)
+        sentences.append(f"Weights: {'; '.join(summaries)}.")
+    if rows.oracle.any():
+        sentences.append("An oracle column picks its step by PSNR, and is not ranked.")
+    if (rows.status == "no model").any():
+        sentences.append(f"Not trained: {', '.join(rows.weights[rows.status == 'no model'].unique())}.")
+    return " ".join(sentence for sentence in sentences if sentence)

@@ -1,0 +1,27 @@
+"""How a suite lays out a table."""
+
+from typing import Literal, Self
+
+import pydantic
+
+from bench.errors import Settings
+
+# `sampling` is the mask, or for CT the views; `level` is the ratio, or for CT the dose.
+Dimension = Literal["dataset", "size", "sampling", "level", "noise", "backbone", "label"]
+
+
+class Layout(Settings):
+    """Any dimension that still varies within a cell is added to ``rows``: only images and seeds are averaged over."""
+
+    caption: str = ""
+    parts: list[str] = []
+    rows: list[Dimension] = ["sampling", "level"]
+    columns: list[Dimension] = pydantic.Field(["label"], min_length=1)
+    ssim: bool = True
+    extras: list[Literal["parameters", "seconds", "gain"]] = []
+
+    @pydantic.model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if not self.rows or len({*self.rows, *self.columns}) < len(self.rows) + len(self.columns):
+            raise ValueError("a table needs rows, and may name each dimension once")
+        return self

@@ -1,0 +1,40 @@
+"""How settings read in a table or a figure."""
+
+from fractions import Fraction
+
+import pandas as pd
+
+HEADINGS = {
+    "dataset": "Data",
+    "size": "Size",
+    "sampling": "Sampling",
+    "level": "Level",
+    "noise": "Noise",
+    "backbone": "Backbone",
+    "label": "Method",
+}
+MASKS = {"gaussian": "Gaussian", "radial": "Radial", "poisson": "Poisson", "uniform": "Uniform"}
+
+
+def _ratios(values: pd.Series) -> dict[float, str]:
+    """``1/4`` where every ratio is such a fraction, as in AdaptNet's tables; else percentages."""
+    fractions = {value: Fraction(value).limit_denominator(32) for value in values.dropna().unique()}
+    units = all(fraction.numerator == 1 and abs(fraction - value) < 1e-6 for value, fraction in fractions.items())
+    return {value: str(fraction) if units else f"{100 * value:.6g}%" for value, fraction in fractions.items()}
+
+
+def named(rows: pd.DataFrame) -> pd.DataFrame:
+    """``rows`` with each `Dimension` as text."""
+    ct = rows.views.notna()
+    noise = rows.noise.map({value: f"{value:g}" for value in rows.noise.unique()}).astype("str")
+    return rows.assign(
+        sampling=rows["mask"].replace(MASKS).where(~ct, "CT, " + rows.views.astype("str") + " views"),
+        level=rows.ratio.map(_ratios(rows.ratio)).astype("str").where(~ct, "I0 = " + noise),
+        noise=noise,
+    )
+
+
+def headings(rows: pd.DataFrame) -> dict[str, str]:
+    if rows.views.isna().all():
+        return HEADINGS | {"sampling": "Mask", "level": "Ratio"}
+    return HEADINGS | {"level": "Dose"} if rows.views.notna().all() else HEADINGS

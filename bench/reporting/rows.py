@@ -1,0 +1,101 @@
+"""The files of a run: ``samples.csv``, ``curves.csv`` and ``run.json``."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bench.atomic import write_text
+from bench.errors import UsageError
+
+FORMAT = 1
+
+
+def _typed(names: str, dtype: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), dtype)
+
+
+COLUMNS = {
+    **_typed("dataset split sample subject size mask", "str"),
+    **_typed("ratio noise", "float64"),
+    **_typed("backbone method label options protocol", "str"),
+    **_typed("seed steps", "Int64"),
+    "status": "str",
+    **_typed("psnr ssim seconds sampled", "float64"),
+    **_typed("views parameters full_budget", "Int64"),
+    "oracle": "bool",
+    **_typed("part physics noise_model projector weights group precision hardware metric notes key image truth", "str"),
+}
+CURVE_COLUMNS = {
+    **{name: COLUMNS[name] for name in ("part", "dataset", "sample", "mask", "ratio", "noise", "views", "backbone")},
+    **{name: COLUMNS[name] for name in ("method", "label", "protocol", "seed", "key")},
+    **{"step": "Int64", "psnr": "float64", "ssim": "float64"},
+}
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Put an apostrophe before what a spreadsheet would run as a formula. Reading takes one off again."""
+    return values.astype("string").fillna("").str.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)
+
+
+def write_csv(path: Path, frame: pd.DataFrame, columns: Mapping[str, str]) -> None:
+    frame = frame.assign(**{n: as_text(frame[n]) if t == "str" else frame[n].astype(t) for n, t in columns.items()})
+    rounded = frame.round({"psnr": 5, "ssim": 6, "seconds": 4, "sampled": 5})
+    write_text(path, rounded.to_csv(index=False, lineterminator="\n"))
+
+
+def read_csv(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
+    blanks = {name: [""] for name, dtype in columns.items() if dtype != "str"}
+    try:
+        frame = pd.read_csv(path, dtype=dict(columns), keep_default_na=False, na_values=blanks)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path} cannot be read: {error}") from None
+    if missing := [name for name in columns if name not in frame]:
+        raise UsageError(f"{path} lacks the column {missing[0]!r}; its first line must be the comma-separated header")
+    return frame.assign(**{name: frame[name].str.removeprefix("'") for name, t in columns.items() if t == "str"})
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    def record(self) -> dict[str, Any]:
+        file = self.path / "run.json"
+        try:
+            record = json.loads(file.read_bytes())
+            version = record["format"]
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UsageError(f"{self.path} is not the folder of a run: {file.name}: {error}") from None
+        if version > FORMAT:
+            raise UsageError(f"{file} has results format {version}; upgrade tta-recon-bench to read it")
+        return record
+
+    def rows(self) -> pd.DataFrame:
+        return read_csv(self.path / "samples.csv", COLUMNS)
+
+    def curves(self) -> pd.DataFrame:
+        return read_csv(self.path / "curves.csv", CURVE_COLUMNS)
+
+    def check_writable(self) -> None:
+        """Refuse a place that cannot be written, or whose files of the same names are someone else's."""
+        nearest = next(path for path in (self.path.resolve(), *self.path.resolve().parents) if path.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise UsageError(f"cannot write to {self.path}: {nearest} is not a writable folder")
+        if any((self.path / name).exists() for name in ("samples.csv", "curves.csv", "run.json")):
+            self.record()
+
+    def write(self, rows: pd.DataFrame, curves: pd.DataFrame, record: Mapping[str, Any]) -> None:
+        write_text(self.path / "run.json", json.dumps(record, indent=1) + "\n")
+        write_csv(self.path / "samples.csv", rows, COLUMNS)
+        write_csv(self.path / "curves.csv", curves, CURVE_COLUMNS)
+
+    def own(self, folder: str, names: Iterable[str]) -> None:
+        """Record which files of ``folder`` were just made, and remove those that only an earlier run made."""
+        index, names = self.path / folder / ".generated", sorted(names)
+        for name in set(index.read_text().splitlines() if index.exists() else ()) - set(names):
+            (index.parent / Path(name).name).unlink(missing_ok=True)
+        write_text(index, "".join(f"{name}\n" for name in names))

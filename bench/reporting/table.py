@@ -1,0 +1,150 @@
+"""Rows averaged into a table, apart from any output format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from bench.reporting.captions import caption
+from bench.reporting.layout import Layout
+from bench.reporting.names import HEADINGS, headings, named
+
+DASH = "–"  # noqa: RUF001
+DIGITS = {"psnr": 2, "ssim": 3}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number as printed; ``rank`` is 1 for the best, 2 for the second and 0 otherwise."""
+
+    text: str
+    rank: int = 0
+
+
+@dataclass(frozen=True)
+class Value:
+    """A cell: PSNR, perhaps SSIM, and a dagger if a solve did not converge."""
+
+    figures: tuple[Figure, ...]
+    mark: str = ""
+
+
+Heading = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """``columns`` has one heading a level for each column; ``means`` has the cells as numbers, a row each."""
+
+    name: str
+    caption: str
+    stub: Heading
+    columns: list[Heading]
+    rows: list[tuple[Heading, list[Value]]]
+    ranked: bool
+    grouped: bool
+    means: pd.DataFrame
+
+    @property
+    def headings(self) -> list[Heading]:
+        """``columns`` without the methods' groups, for formats with a single line of headings."""
+        return [column[1:] for column in self.columns] if self.grouped else self.columns
+
+
+def _plain(text: str) -> Value:
+    return Value((Figure(text),))
+
+
+def _row_dimensions(rows: pd.DataFrame, layout: Layout) -> list[str]:
+    chosen: list[str] = list(layout.rows)
+    for dimension in HEADINGS:
+        cell = [*chosen, *layout.columns]
+        if dimension not in (*cell, "size") and rows.groupby(cell)[dimension].nunique().max() > 1:
+            chosen.insert(len(chosen) - len(layout.rows), dimension)
+    return chosen
+
+
+def _means(rows: pd.DataFrame, dimensions: list[str], ranked: bool) -> pd.DataFrame:
+    """A cell has figures only if all its images do: never a mean over those that survived."""
+    flagged = rows.assign(
+        ok=(rows.status == "ok") & rows.psnr.notna(),
+        failed=rows.status == "failed",
+        unconverged=rows.notes.str.contains('"converged": false', regex=False),
+    )
+    how = dict.fromkeys(("psnr", "ssim", "seconds", "parameters"), "mean") | {"ok": "all", "sample": "nunique"}
+    how |= dict.fromkeys(("failed", "unconverged", "oracle"), "any") | {"group": "first"}
+    means = flagged.groupby(dimensions, sort=False).agg(how).rename(columns={"sample": "images"}).reset_index()
+    rivals = [means[dimension] for dimension in dimensions if dimension != "label"] or [means.index * 0]
+    for metric, digits in DIGITS.items():
+        means[metric] = means[metric].where(means.ok)
+        peers = means[metric].round(digits).where(~means.oracle).groupby(rivals)
+        rank, count = peers.rank("dense", ascending=False), peers.transform("count")
+        means[f"{metric}_rank"] = rank.where((rank <= 2) & (rank < count) & ranked, 0).astype(int)
+    return means
+
+
+def _value(cell: Mapping[str, Any] | None, with_ssim: bool) -> Value:
+    if cell is None or not cell["ok"]:
+        return _plain("failed" if cell and cell["failed"] else DASH)
+    figures = [Figure(f"{cell['psnr']:.2f}", cell["psnr_rank"])]
+    if with_ssim:
+        figures.append(Figure(f"{cell['ssim']:.3f}".removeprefix("0"), cell["ssim_rank"]))
+    return Value(tuple(figures), "†" * cell["unconverged"])
+
+
+def _extra(kind: str, cells: pd.DataFrame, first: pd.DataFrame) -> tuple[str, Value]:
+    """A column that sums up a table's row. ``gain`` is over the first row."""
+    heading, text = {
+        "parameters": ("Parameters", "{:,.0f}"),
+        "seconds": ("Seconds", "{:.2f}"),
+        "gain": ("Mean gain", "{:+.2f}"),
+    }[kind]
+    values = cells.psnr - first.psnr if kind == "gain" else cells[kind].where(cells.ok)
+    return heading, _plain(DASH if values.isna().any() else text.format(values.mean()))
+
+
+def _grouped(headings: list[Heading]) -> list[Heading]:
+    """In order of first appearance, with those that share their outer levels side by side."""
+    order: dict[Heading, int] = {}
+    for heading in headings:
+        for depth in range(len(heading)):
+            order.setdefault(heading[: depth + 1], len(order))
+    return sorted(dict.fromkeys(headings), key=lambda h: [order[h[: depth + 1]] for depth in range(len(h))])
+
+
+def _table(name: str, layout: Layout, rows: pd.DataFrame, record: Mapping[str, Any]) -> Table:
+    down, across = _row_dimensions(rows, layout), list[str](layout.columns)
+    means = _means(rows, down + across, ranked=bool((rows.protocol == "single").all()))
+    across = ["group", "label"] if across == ["label"] and means.group.nunique() > 1 else across
+    cells = {(tuple(c[d] for d in down), tuple(c[d] for d in across)): c for c in means.to_dict("records")}
+    stubs, columns = (_grouped([key[side] for key in cells]) for side in (0, 1))
+    body = [(stub, [_value(cells.get((stub, column)), layout.ssim) for column in columns]) for stub in stubs]
+    by_row = {stub: group.set_index(across) for stub, group in means.groupby(down)} if layout.extras else {}
+    for kind in layout.extras:
+        for stub, values in body:
+            heading, value = _extra(kind, by_row[stub], by_row[stubs[0]])
+            values.append(value)
+        columns.append(("",) * (len(across) - 1) + (heading,))
+    text = caption(layout.caption, rows, record, layout.ssim)
+    if "seconds" in layout.extras:
+        text += f" Seconds are an image's mean on {' or '.join(filter(None, rows.hardware.unique()))}."
+    if means.unconverged.any():
+        text += " † The fixed-point solve did not converge for some image."
+    stub = tuple(headings(rows)[dimension] for dimension in down)
+    numbers = means[[*down, *layout.columns, "psnr", "ssim", "images"]].assign(
+        status=means.ok.map({True: "ok", False: "not measured"}).mask(means.failed, "failed")
+    )
+    return Table(name, text, stub, columns, body, bool(means.psnr_rank.any()), "group" in across, numbers)
+
+
+def build_tables(rows: pd.DataFrame, record: Mapping[str, Any]) -> list[Table]:
+    """The run's tables; each protocol gets its own."""
+    layouts = record["config"]["tables"] or {"table": {"caption": record["config"]["title"]}}
+    tables = []
+    for name, values in layouts.items():
+        layout = Layout(**values)
+        chosen = rows[rows.part.isin(layout.parts)] if layout.parts else rows
+        for protocol, group in chosen.groupby("protocol", sort=False):
+            tables.append(_table(name if protocol == "single" else f"{name}_{protocol}", layout, named(group), record))
+    return tables

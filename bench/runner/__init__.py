@@ -1,0 +1,1 @@
+"""From a suite to rows: configuration, plan, execution and the files of a run."""

@@ -1,0 +1,87 @@
+"""From the store to a run's rows, curves and images."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bench.atomic import replacing
+from bench.metrics import CONVENTION
+from bench.reporting.rows import COLUMNS, CURVE_COLUMNS
+from bench.runner.keys import Keys
+from bench.runner.plan import Cell, Scan
+from bench.runner.store import Outcome, Store
+
+
+def _description(cell: Cell, scan: Scan, precision: str) -> dict[str, Any]:
+    """The columns that are known before any work."""
+    method = cell.column.method
+    return {
+        "part": cell.part,
+        "dataset": scan.dataset.name,
+        "split": cell.grid.split,
+        "sample": scan.sample.name,
+        "subject": scan.sample.subject,
+        "size": "{}x{}".format(*scan.size),
+        "physics": cell.grid.physics,
+        **cell.setting.columns(),
+        "backbone": cell.backbone,
+        "weights": cell.weights.name if cell.weights else "",
+        "method": method.name,
+        "label": cell.column.label,
+        "group": method.group,
+        "options": method.model_dump_json(),
+        "oracle": cell.column.entry.oracle,
+        "protocol": cell.protocol,
+        "seed": cell.seed,
+        "full_budget": method.full_budget,
+        "precision": precision,
+        "metric": CONVENTION,
+    }
+
+
+def _at_best_step(outcome: Outcome) -> Outcome:
+    if not outcome.curve:
+        return outcome
+    step, psnr, ssim = max(outcome.curve, key=lambda point: point[1])
+    return replace(outcome, psnr=psnr, ssim=ssim, notes={"stopped_at": step})
+
+
+def _save(out: Path, words: list[str], key: str, image: np.ndarray) -> str:
+    name = f"images/{re.sub(r'[^A-Za-z0-9.]+', '_', ' '.join(words))[-120:].lstrip('.')}_{key[:10]}.npy"
+    with replacing(out / name) as temporary:
+        np.save(temporary, image)
+    return name
+
+
+def collect(
+    cells: list[Cell], keys: Keys, store: Store, failed: set[str], precision: str, out: Path
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for every planned unit, whatever its status. Reconstructions and clean images go to ``out/images``."""
+    rows, curves, truths = [], [], dict[str, str]()
+    for cell in cells:
+        ready = not cell.weights or cell.weights.path.exists()
+        for scan, key in zip(cell.scans, keys.of(cell) if ready else [""] * len(cell.scans), strict=True):
+            row = _description(cell, scan, precision) | {"key": key[:16]}
+            stored = store.get(key) if ready else None
+            if stored is None:
+                rows.append(row | {"status": "failed" if key in failed else "not run" if ready else "no model"})
+                continue
+            outcome, image, best = stored
+            words = [scan.dataset.name, Path(scan.sample.name).name]
+            if scan.sha256 not in truths:
+                truths[scan.sha256] = _save(out, [*words, "truth"], scan.sha256, scan.image())
+            if cell.column.entry.oracle:
+                outcome, image = _at_best_step(outcome), best
+            else:
+                curves += [row | {"step": step, "psnr": psnr, "ssim": ssim} for step, psnr, ssim in outcome.curve]
+            files = {"image": _save(out, [*words, cell.column.label], key, image), "truth": truths[scan.sha256]}
+            notes = json.dumps(
+                json.loads(json.dumps(outcome.notes), parse_float=lambda text: float(f"{float(text):.3g}"))
+            )
+            rows.append(row | vars(outcome) | files | {"status": "ok", "notes": notes})
+    return pd.DataFrame(rows, columns=list(COLUMNS)), pd.DataFrame(curves, columns=list(CURVE_COLUMNS))

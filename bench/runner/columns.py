@@ -1,0 +1,56 @@
+"""From a grid's method entries to configured methods."""
+
+import itertools
+from dataclasses import dataclass
+
+from bench.adaptation.method import Method
+from bench.errors import UsageError
+from bench.registry import get_method, method_class
+from bench.runner.config import Entry, Grid
+
+
+@dataclass(frozen=True)
+class Column:
+    entry: Entry
+    label: str
+    method: Method
+
+
+def _configure(entry: Entry, grid: Grid) -> list[Column]:
+    """Options in rising priority: the entry's, ``step_limit``, ``method.NAME.KEY`` (a list sweeps it), ``steps``."""
+    given = {
+        key: value if isinstance(value, list) else [value] for key, value in grid.method.get(entry.name, {}).items()
+    }
+    columns = []
+    for values in itertools.product(*given.values()):
+        chosen = dict(zip(given, values, strict=True))
+        options = entry.options | chosen
+        steps = getattr(get_method(entry.name, **options), "steps", None)
+        if steps is not None and grid.steps is not None:
+            options["steps"] = grid.steps
+        elif steps is not None and grid.step_limit is not None and "steps" not in chosen:
+            options["steps"] = min(steps, grid.step_limit)
+        method = get_method(entry.name, **options)
+        shown = {} if entry.label else entry.options
+        details = [f"{key}={value}" for key, value in shown.items() if key not in chosen]
+        details += [f"{key}={value}" for key, value in chosen.items() if len(given[key]) > 1 or key in entry.options]
+        details += ["oracle"] * entry.oracle
+        label = (entry.label or method.label) + (f" ({', '.join(details)})" if details else "")
+        columns.append(Column(entry, label, method))
+    if not columns:
+        raise UsageError(f"method.{entry.name} has an empty list of values")
+    return columns
+
+
+def columns_of(grid: Grid) -> list[Column]:
+    for name in grid.method:
+        _configure(Entry(name=name), grid)  # a mistyped option is refused even where its method is not run
+    columns = [column for entry in grid.methods for column in _configure(entry, grid)]
+    labels = [column.label for column in columns]
+    for column in columns:
+        declared = method_class(column.entry.name)
+        if grid.physics not in declared.modalities:
+            raise UsageError(f"{declared.name} works on {' and '.join(declared.modalities)}, not on {grid.physics}")
+        if labels.count(column.label) > 1:
+            raise UsageError(f"two methods have the label {column.label!r}; give each its own")
+    return columns

@@ -1,0 +1,86 @@
+"""The keys of a suite. docs/suites.md describes them."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+import pydantic
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from bench.data.cards import Split
+from bench.errors import Settings
+from bench.reporting.layout import Layout
+from bench.training.recipe import Ratio, Side
+
+T = TypeVar("T")
+
+
+def _listed(value: Any) -> Any:
+    """One value stands for a list of one, and a repeated value counts once."""
+    values = value if isinstance(value, list) else [value]
+    return [item for index, item in enumerate(values) if item not in values[:index]]
+
+
+Swept = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class Entry(Settings):
+    """A column. ``weights`` replaces the sweep's backbone or denoiser; ``oracle`` reports the step of best PSNR."""
+
+    name: str
+    label: str | None = None
+    options: dict[str, Any] = {}
+    weights: str | None = None
+    oracle: bool = False
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+
+class Grid(Settings):
+    """One product of settings and methods."""
+
+    physics: Literal["mri", "ct"] = "mri"
+    datasets: Swept[str] = ["sample"]
+    masks: Swept[str] = ["gaussian"]
+    ratios: Swept[Ratio] = [0.25]
+    noise: Swept[NonNegativeFloat] = [0.1]
+    views: Swept[PositiveInt] = [50]
+    backbones: Swept[str] = ["brain_noisy"]
+    methods: Swept[Entry]
+    protocols: Swept[Literal["single", "redrawn"]] = ["single"]
+    seeds: Swept[int] = [0]
+
+    split: Split = "test"
+    samples: PositiveInt | None = None
+    size: tuple[Side, Side] | None = None
+    noise_model: Literal["complex", "real"] = "complex"
+    projector: Literal["sparse", "torch_radon"] = "sparse"
+    denoiser: str = "prior_natural"
+    steps: NonNegativeInt | None = None
+    step_limit: NonNegativeInt | None = None
+    method: dict[str, dict[str, Any]] = {}
+    models: dict[str, dict[str, Any]] = {}
+    training: dict[str, Any] = {}
+
+
+class Whole(Settings):
+    """The keys that hold for a whole run."""
+
+    title: str = ""
+    tables: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Layout] = {}
+    figures: list[Literal["curves", "panel", "spectrum"]] = ["curves", "panel"]
+    only: list[str] = []
+    plugins: Annotated[list[str], BeforeValidator(_listed)] = []
+    device: str = "auto"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    train: bool = True
+    store: str | None = None
+
+
+class Config(Whole):
+    """A suite at one scale, with its overrides applied."""
+
+    suite: str
+    scale: Literal["quick", "full"]
+    parts: dict[str, Grid]

@@ -1,0 +1,111 @@
+"""The cells of a run. Planning checks all input, so that no mistake surfaces after work has begun."""
+
+import hashlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bench.data.datasets import Dataset, Sample, open_dataset
+from bench.errors import UsageError
+from bench.hashing import derive_seed
+from bench.models.loading import ARCHITECTURES, load_model
+from bench.registry import load_file
+from bench.runner.columns import Column, columns_of
+from bench.runner.config import Config, Entry, Grid
+from bench.runner.settings import Setting, settings_of
+from bench.runner.weights import Weights, find_weights, own_weights
+
+CONTROL = "pretrained"
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A clean image, read again whenever it is needed."""
+
+    dataset: Dataset
+    sample: Sample
+    size: tuple[int, int]
+    sha256: str
+
+    def image(self) -> np.ndarray:
+        return self.dataset.image(self.sample, self.size)
+
+    def seed(self, seed: int) -> int:
+        """The same for every method, so that all get the same measurement."""
+        return derive_seed(self.dataset.name, self.sample.name, seed)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One method on one setting, for some images."""
+
+    part: str
+    grid: Grid
+    setting: Setting
+    backbone: str
+    column: Column
+    weights: Weights | None
+    protocol: str
+    seed: int
+    scans: list[Scan]
+
+
+def _scans(dataset: Dataset, grid: Grid) -> list[Scan]:
+    scans = []
+    for sample in dataset.samples(grid.split, grid.samples):
+        image = dataset.image(sample, grid.size)
+        if min(image.shape) < 16:
+            raise UsageError(f"{sample.path}: {image.shape} is too small; images are at least 16x16")
+        scans.append(Scan(dataset, sample, image.shape, hashlib.sha256(image.tobytes()).hexdigest()))
+    return scans
+
+
+def _weights(column: Column, backbone: str, grid: Grid) -> Weights | None:
+    method = column.method
+    if method.needs is None:
+        return None
+    weights = find_weights(column.entry.weights or (backbone if method.needs == "backbone" else grid.denoiser), grid)
+    if (role := ARCHITECTURES[weights.record.architecture].role) != method.needs:
+        raise UsageError(f"{method.name} needs a {method.needs}, and {weights.name} is a {role}")
+    changes = method.own_training()
+    return own_weights(weights, changes, grid, method.name) if changes else weights
+
+
+def _cells(part: str, grid: Grid) -> Iterator[Cell]:
+    columns, settings = columns_of(grid), settings_of(grid)
+    datasets = [open_dataset(spec) for spec in grid.datasets]
+    if len({dataset.name for dataset in datasets}) < len(datasets):
+        raise UsageError(f"two of the data sets {grid.datasets} have the same name; rename a folder")
+    for backbone in grid.backbones:
+        find_weights(backbone, grid)
+    weights = {(backbone, c.label): _weights(c, backbone, grid) for backbone in grid.backbones for c in columns}
+    for dataset in datasets:
+        scans = _scans(dataset, grid)
+        for setting, size in itertools.product(settings, {scan.size for scan in scans}):
+            setting.physics(size, [0])
+        for protocol, backbone, setting, column, seed in itertools.product(
+            grid.protocols, grid.backbones, settings, columns, grid.seeds
+        ):
+            if protocol == "single" or column.method.redraws:
+                chosen = weights[backbone, column.label]
+                shown = backbone if column.method.needs != "denoiser" else chosen.name  # type: ignore[union-attr]
+                yield Cell(part, grid, setting, shown, column, chosen, protocol, seed, scans)
+
+
+def _with_control(grid: Grid) -> Grid:
+    """Redrawn rows always stand beside the frozen model under the same protocol."""
+    if "redrawn" not in grid.protocols or any(entry.name == CONTROL for entry in grid.methods):
+        return grid
+    return grid.model_copy(update={"methods": [Entry(name=CONTROL), *grid.methods]})
+
+
+def plan(config: Config) -> list[Cell]:
+    for plugin in config.plugins:
+        load_file(Path(plugin))
+    cells = [cell for part, grid in config.parts.items() for cell in _cells(part, _with_control(grid))]
+    for path in {cell.weights.path for cell in cells if cell.weights and not cell.weights.recipe}:
+        load_model(path)
+    return cells

@@ -1,0 +1,52 @@
+"""Finished units of work, each in one file named by everything that determines it."""
+
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.atomic import replacing
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One image by one method. ``curve`` holds (step, PSNR, SSIM); ``sampled`` is the mask's achieved share."""
+
+    psnr: float
+    ssim: float
+    seconds: float
+    steps: int
+    parameters: int
+    sampled: float | None
+    hardware: str
+    notes: dict[str, Any]
+    curve: list[tuple[int, float, float]]
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def path(self, key: str) -> Path:
+        return self.root / key[:2] / f"{key}.npz"
+
+    def put(self, key: str, outcome: Outcome, image: np.ndarray, best: np.ndarray) -> None:
+        """``best`` is the image at the curve's peak."""
+        record = json.dumps({"format": FORMAT, **asdict(outcome)}, default=lambda value: value.tolist())
+        with replacing(self.path(key)) as temporary:
+            np.savez(temporary, record=record.encode(), image=image, best=best)
+
+    def get(self, key: str) -> tuple[Outcome, np.ndarray, np.ndarray] | None:
+        """What `put` stored; None if the file is missing or damaged, so that it is computed again."""
+        try:
+            with self.path(key).open("rb") as file, np.load(file) as arrays:
+                record = json.loads(arrays["record"].item())
+                del record["format"]
+                return Outcome(**record), arrays["image"], arrays["best"]
+        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
+            return None

@@ -1,0 +1,1 @@
+"""Timing the engines on the same work."""

@@ -1,0 +1,146 @@
+"""One case on one engine."""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from bench.data.datasets import open_dataset
+from bench.engine import Engine, choose_device
+from bench.errors import Settings
+from bench.hardware import describe, synchronise
+from bench.metrics import psnr
+from bench.models.loading import load_model
+from bench.physics.base import Physics
+from bench.physics.ct import CT
+from bench.physics.mri import MRI, make_mask
+from bench.registry import get_method
+from bench.training.loop import Trainer
+from bench.training.recipe import Recipe, Side
+
+
+@dataclass(frozen=True)
+class Case:
+    """``method`` is None for a training step. ``samples`` and ``steps`` are for a GPU; a CPU takes 2 and 8 at most."""
+
+    method: str | None
+    model: str = "brain_noisy"
+    size: tuple[int, int] = (192, 160)
+    samples: int = 21
+    steps: int = 200
+
+
+CASES = {
+    **{name: Case(name) for name in ("adaptnet", "gain_tuning", "bias_tuning", "full_tuning", "ddssl")},
+    "pnp_ttt": Case("pnp_ttt", "prior_natural", (256, 256), samples=10, steps=50),
+    "train": Case(None, samples=8, steps=50),
+    "adaptnet_ct": Case("adaptnet", "ct", (256, 256), samples=10, steps=100),
+    "adaptnet_one": Case("adaptnet", samples=1),
+    "adaptnet_320": Case("adaptnet", size=(320, 320)),
+    "adaptnet_odd": Case("adaptnet", size=(181, 217)),
+}
+
+
+class Workload(Settings):
+    """What the user may change in every case."""
+
+    samples: PositiveInt | None = None
+    steps: PositiveInt | None = None
+    size: tuple[Side, Side] | None = None
+    dataset: str = "sample"
+    device: str = "auto"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+
+
+def _physics(case: Case, size: tuple[int, int]) -> Physics:
+    if case.model == "ct":
+        return CT(size, 50, 1e4)
+    return MRI(make_mask("radial", size, 0.3)) if case.method == "pnp_ttt" else MRI(make_mask("gaussian", size), 0.1)
+
+
+class Timed:
+    """`warm_up` pays for imports, plans and compilation; `work` is what is timed; `psnr` scores it afterwards."""
+
+    def __init__(self, case: Case, engine: str, workload: Workload) -> None:
+        self.device = choose_device(workload.device)
+        on_gpu = self.device.type == "cuda"
+        self.samples = workload.samples or (case.samples if on_gpu else min(case.samples, 2))
+        self.steps = workload.steps or (case.steps if on_gpu else min(case.steps, 8))
+        self.size, self.case = workload.size or case.size, case
+        dataset = open_dataset(workload.dataset)
+        images = [dataset.image(sample, self.size) for sample in dataset.samples("test", self.samples)]
+        self.x = torch.from_numpy(np.stack([images[i % len(images)] for i in range(self.samples)]))[:, None]
+        self.physics = _physics(case, self.size).to(self.device)
+        self.y = self.physics.measure(self.x.to(self.device))
+        self.engine = Engine.model_validate({"name": engine, "precision": workload.precision})
+        self.model = load_model(case.model, device=self.device, precision=workload.precision, engine=engine)
+        self._answer: Callable[[], Tensor]
+
+    def _prepare(self, steps: int, samples: int) -> Callable[[], None]:
+        if self.case.method is None:
+            recipe = Recipe(
+                start=self.case.model, dataset="sample_photos", size=self.size, batch=self.samples, steps=steps, lr=1e-5
+            )
+            trainer = Trainer(recipe, self.device, self.engine)
+            self._answer = lambda: trainer.model(self.y, self.physics)
+
+            def train() -> None:
+                with self.engine.working(self.device):
+                    for index in range(steps):
+                        trainer.step(index)
+
+            return train
+        method = get_method(self.case.method, steps=steps)
+
+        def adapt() -> None:
+            image = method.adapt(self.model, self.y[:samples], self.physics, seeds=range(samples)).image
+            self._answer = lambda: image
+
+        return adapt
+
+    def warm_up(self) -> None:
+        """The whole batch's shapes on the fast engine on a GPU; else one image's."""
+        whole = self.engine.name == "fast" and self.device.type == "cuda"
+        self._prepare(3 if whole else 1, self.samples if whole else 1)()
+        self._work = self._prepare(self.steps, self.samples)
+        synchronise(self.device)
+
+    def work(self) -> None:
+        self._work()
+        synchronise(self.device)
+
+    def psnr(self) -> float:
+        with torch.no_grad():
+            images = self._answer().cpu().numpy()
+        return float(np.mean([psnr(image[0], truth[0]) for image, truth in zip(images, self.x.numpy(), strict=True)]))
+
+
+def measure(name: str, engine: str, workload: Workload) -> dict[str, Any]:
+    """Call this in a process of its own, so that peak memory and the allocator's state are this case's alone."""
+    timed = Timed(CASES[name], engine, workload)
+    began = time.perf_counter()
+    timed.warm_up()
+    warm = time.perf_counter()
+    timed.work()
+    seconds = time.perf_counter() - warm
+    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = torch.cuda.max_memory_allocated(timed.device) if timed.device.type == "cuda" else resident
+    return {
+        "case": name,
+        "engine": engine,
+        "seconds_per_image": seconds / timed.samples / (1 if timed.case.method else timed.steps),
+        "psnr": timed.psnr(),
+        "peak_mb": round(peak / 2**20),
+        "warm_up_seconds": warm - began,
+        "images": timed.samples,
+        "steps": timed.steps,
+        "size": "{}x{}".format(*timed.size),
+        "hardware": describe(timed.device),
+    }

@@ -1,0 +1,20 @@
+title: "AdaptNet's Table 3: sparse-view CT at four doses"
+physics: ct
+datasets: [ct100]
+views: [50]
+noise: [1e5, 5e4, 1e4, 5e3]
+backbones: [ct]
+step_limit: 100  # the paper's budget for CT
+methods:
+  - fbp
+  - pretrained
+  - ddssl
+  - {name: adaptnet, label: AdaptNet (paper), options: {variant: paper}}
+  - {name: adaptnet, label: AdaptNet (tuned)}
+tables:
+  table3: {caption: Sparse-view CT.}
+quick:
+  datasets: [sample_ct]
+  size: [96, 96]
+  step_limit: 10
+  training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}

@@ -1,0 +1,11 @@
+defaults: [mri_noisy]
+title: "AdaptNet's Table 2: noisy knee MRI at 4x and 8x"
+datasets: [knee]
+masks: [poisson, uniform, gaussian]
+ratios: [0.25, 0.125]
+backbones: [knee_noisy]
+tables:
+  table1: null
+  table2: {caption: Noisy knee MRI., rows: [level, sampling]}
+quick:
+  size: [88, 88]

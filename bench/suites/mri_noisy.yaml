@@ -1,0 +1,21 @@
+title: "AdaptNet's Table 1: noisy brain MRI"
+datasets: [brain]
+masks: [gaussian, radial]
+ratios: [0.3333333333333333, 0.25, 0.2]
+noise: [0.1]
+backbones: [brain_noisy]
+methods:
+  - zero_filled
+  - pretrained
+  - ddssl
+  - metacs
+  - {name: adaptnet, label: AdaptNet (paper), options: {variant: paper}}
+  - {name: adaptnet, label: AdaptNet (tuned)}
+tables:
+  table1: {caption: Noisy brain MRI.}
+quick:
+  datasets: [sample]
+  samples: 2
+  size: [96, 80]
+  step_limit: 10
+  training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}

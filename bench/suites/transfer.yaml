@@ -1,0 +1,34 @@
+title: "AdaptNet's Table 8 and supplementary Table 5: from photographs to MRI, and back"
+masks: [radial, gaussian]
+ratios: [0.2, 0.25, 0.3333333333333333]
+backbones: [natural_noisy, brain_noisy]
+methods:
+  - pretrained
+  - {name: adaptnet, label: AdaptNet (paper), options: {variant: paper}}
+  - {name: adaptnet, label: AdaptNet (tuned)}
+parts:
+  to_mri:
+    datasets: [brain]
+    quick: {datasets: [sample]}
+  to_photos:
+    datasets: [bsd]
+    samples: 20
+    backbones: [brain_noisy, natural_noisy]
+    quick: {datasets: [sample_photos], samples: 1}
+tables:
+  table8:
+    caption: Backbones trained on photographs and on brain MRI, tested on MRI.
+    parts: [to_mri]
+    rows: [label, backbone]
+    columns: [sampling, level]
+    ssim: false
+  supplement5:
+    caption: Backbones trained on brain MRI and on photographs, tested on photographs.
+    parts: [to_photos]
+    rows: [backbone, label]
+    columns: [sampling, level]
+    ssim: false
+quick:
+  samples: 1
+  size: [96, 80]
+  step_limit: 10

@@ -1,0 +1,39 @@
+"""DDSSL: all weights move under a dual-domain self-supervised loss; then one plain pass.
+
+Source: Quan, Qin, Pang and Ji, "Dual-Domain Self-supervised Learning and Model Adaption for Deep Compressive Imaging",
+ECCV 2022. The loss is `bench.losses.dual_domain_loss`. Departures: the released script never resets the weights between
+images and draws its signs from {0, 1}; here each image starts afresh and signs are -1 or +1. Its own weights are the
+supervised backbone trained further with this loss, where the source trains from scratch with no clean image.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import NonNegativeFloat, NonNegativeInt
+from torch import Tensor
+
+import bench
+
+
+@bench.register("ddssl")
+class DDSSL(bench.BatchedMethod):
+    label = "DDSSL"
+    full_budget = 200
+    search_space = {"lr": (3e-6, 1e-5, 3e-5, 1e-4), "image_weight": (0.03, 0.1, 0.3)}
+
+    steps: NonNegativeInt = 200
+    lr: NonNegativeFloat = 1e-4
+    image_weight: NonNegativeFloat = 0.1
+    own_weights: bool = True
+
+    def own_training(self) -> Mapping[str, Any] | None:
+        return {"objective": "ddssl", "steps": 300, "batch": 1, "lr": 2e-5} if self.own_weights else None
+
+    def solve(self, model: Any, problem: bench.Problem) -> Tensor:
+        network, y, physics = problem.copy(model, lambda name: True), problem.y, problem.physics
+
+        def loss() -> Tensor:
+            return bench.losses.dual_domain_loss(network, y, physics, problem.streams, self.image_weight)
+
+        problem.fit(network, loss, steps=self.steps, lr=self.lr)
+        return network(y, physics)

@@ -1,0 +1,93 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import bench
+from bench.cli.main import main
+from bench.data.datasets import open_dataset
+from bench.metrics import psnr
+from bench.models.checkpoint import Record, write_checkpoint
+from bench.models.unrolled import Unrolled
+from bench.training.recipe import Recipe
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("data") and not os.environ.get("BENCH_DATA"):
+            item.add_marker(pytest.mark.skip(reason="BENCH_DATA is not set"))
+        if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+            item.add_marker(pytest.mark.skip(reason="no GPU"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        if os.environ.get("BENCH_DATA"):
+            patch.setenv("BENCH_DATA", str(Path(os.environ["BENCH_DATA"]).resolve()))
+        yield
+
+
+@pytest.fixture(scope="session")
+def images():
+    """``images(size, count, dataset)``: real scans as a (B, 1, H, W) tensor."""
+
+    def load(size=None, count=None, dataset="sample"):
+        data = open_dataset(dataset)
+        return torch.from_numpy(np.stack([data.image(sample, size) for sample in data.samples("test", count)]))[:, None]
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def scores():
+    """``scores(images, truths)``: each image's PSNR."""
+    return lambda out, x: np.array([psnr(a[0], b[0]) for a, b in zip(out.cpu().numpy(), x.cpu().numpy(), strict=True)])
+
+
+@pytest.fixture(scope="session")
+def small_backbone(tmp_path_factory):
+    """The path of the first two stages of `brain_noisy`, for tests that need a network but not a good one."""
+    model, path = Unrolled(stages=2), tmp_path_factory.mktemp("weights") / "small.safetensors"
+    model.load_state_dict(bench.load_model("brain_noisy").state_dict(), strict=False)
+    write_checkpoint(path, model, Record(shape=model.shape, recipe=Recipe(shape=model.shape)))
+    return path
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """``cli(*words)``: the exit status, standard output and standard error of a command run in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*words):
+        status = main([str(word) for word in words])
+        return status, *capsys.readouterr()
+
+    return call
+
+
+@pytest.fixture
+def tiny(small_backbone, tmp_path):
+    """``tiny(**overrides)``: the rows of a run that takes a fraction of a second."""
+
+    def run(**overrides):
+        keys = {
+            "scale": "quick",
+            "out": tmp_path / "run",
+            "quiet": True,
+            "device": "cpu",
+            "precision": "fp32",
+            "masks": ["gaussian"],
+            "ratios": [0.25],
+            "size": [24, 20],
+            "steps": 2,
+            "backbones": [small_backbone],
+            "methods": ["zero_filled", "pretrained", "bias_tuning"],
+            "figures": [],
+        }
+        return bench.run(overrides.pop("suite", "mri_noisy"), **keys | overrides)
+
+    return run

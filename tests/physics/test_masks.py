@@ -1,0 +1,76 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import torch
+from scipy.spatial import KDTree
+
+import bench
+from bench.physics.masks import FAMILIES, read_mask, sampling_mask
+
+
+@pytest.mark.parametrize("kind", FAMILIES)
+@pytest.mark.parametrize("size", [(192, 160), (33, 47), (16, 16)])
+@pytest.mark.parametrize("ratio", [0.125, 1 / 3, 0.9, 1])
+def test_the_share_is_what_was_asked_for(kind, size, ratio):
+    mask = sampling_mask(kind, size, ratio)
+    assert mask.shape == size
+    assert mask[size[0] // 2, size[1] // 2]
+    assert abs(mask.sum() - ratio * mask.size) <= (size[0] / 2 if kind == "uniform" else 0.5)
+
+
+@pytest.mark.parametrize("kind", FAMILIES)
+def test_the_seed_decides(kind):
+    first, again, other = (sampling_mask(kind, (64, 64), 0.25, seed) for seed in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_poisson_disc_samples_keep_apart_and_uniform_takes_whole_columns():
+    points = np.argwhere(sampling_mask("poisson", (128, 128), 0.125))
+    outer = points[np.hypot(*(points - 64).T) > 40]
+    assert KDTree(outer).query(outer, 2)[0][:, 1].min() >= 2
+    lines = sampling_mask("uniform", (64, 64), 0.25)
+    assert np.array_equal(lines.all(0), lines.any(0))
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "poisson"])
+def test_a_centre_beyond_the_budget_is_refused(kind):
+    with pytest.raises(bench.UsageError, match=r"fully sampled centre.*at least 0\.023"):
+        bench.make_mask(kind, (192, 160), 0.01)
+
+
+@pytest.mark.parametrize("kind", FAMILIES)
+@pytest.mark.parametrize("size", [(64, 48), (65, 47)])
+def test_files_load_with_the_centre_in_the_middle_or_the_corner(tmp_path, kind, size):
+    mask = sampling_mask(kind, size, 0.25)
+    np.save(tmp_path / "middle.npy", mask)
+    scipy.io.savemat(tmp_path / "corner.MAT", {"m": 255.0 * np.fft.ifftshift(mask), "ratio": 0.25}, appendmat=False)
+    for name in ("middle.npy", "corner.MAT"):
+        assert np.array_equal(bench.make_mask(tmp_path / name, size), mask)
+    with pytest.raises(bench.UsageError, match="pass size="):
+        bench.make_mask(tmp_path / "middle.npy", (32, 32))
+
+
+def test_a_mask_with_no_evident_centre_is_refused(tmp_path):
+    np.save(tmp_path / "mask.npy", np.random.default_rng(0).random((256, 256)) < 0.3)
+    with pytest.raises(bench.UsageError, match="middle or the corner"):
+        read_mask(tmp_path / "mask.npy")
+
+
+@pytest.mark.data
+@pytest.mark.parametrize(
+    "name",
+    [
+        "istanet-brain/sampling_matrix/mask_10.mat",
+        "istanet-brain/sampling_matrix/mask_50.mat",
+        "adaptnet-release/masks/mask1s0.25.mat",
+        "adaptnet-release/masks/mask2r0.25.mat",
+    ],
+)
+def test_a_constant_image_survives_the_published_masks(name):
+    physics = bench.MRI(read_mask(Path(os.environ["BENCH_DATA"], name)))
+    x = torch.ones(1, 1, *physics.size)
+    torch.testing.assert_close(physics.start(physics.measure(x)), x)
