@@ -13,7 +13,7 @@ from bench.runner.run import run
 TOLERANCE = (
     0.03  # dB. Instruction sets and thread counts move these cases by far less; docs/development.md has figures.
 )
-CASE = ["part", "label", "sample"]
+CASE = ["part", "method", "label", "sample"]
 COLUMNS = {**dict.fromkeys(CASE, "str"), "psnr": "float64"}
 
 

@@ -1,42 +1,45 @@
-# The cases of `python -m bench check`. Each has a shift (less noise than in training, or a prior from photographs), and
-# rates at which a few steps move PSNR well beyond the tolerance.
+# The cases of `python -m bench check`: every method, at its defaults unless those are too slow to show in 20 steps.
+# Each has a shift (less noise than in training, or a prior from photographs), so adapting moves PSNR well beyond the
+# tolerance.
 title: PSNR regression
 device: cpu
 precision: fp32
 datasets: [sample]
 samples: 1
-size: [48, 40]
-steps: 6
+size: [64, 56]
+steps: 20
 figures: []
 parts:
   mri:
-    noise: [0.03]
+    noise: [0.02]
     methods:
       - zero_filled
       - pretrained
-      - {name: adaptnet, options: {draws: 4}}
+      - adaptnet
       - {name: adaptnet, options: {variant: paper}}
-      - {name: adaptnet, options: {variant: released}}
-      - {name: full_tuning, options: {draws: 4}}
-      - {name: bias_tuning, options: {draws: 4}}
-      - {name: gain_tuning, options: {draws: 4, lr: 3e-3}}
+      - full_tuning
+      - bias_tuning
+      - gain_tuning
       - ddssl
-      - {name: metacs, options: {draws: 4, lr: 1e-3}}
+      - metacs
+  released:
+    noise: [0.02]
+    methods: [{name: adaptnet, options: {variant: released}}]
+    method: {adaptnet: {lr: 1e-2}}
   ct:
     physics: ct
     datasets: [sample_ct]
-    size: [40, 40]
-    views: [20]
-    noise: [1e5]
-    methods:
-      - fbp
-      - {name: pretrained, weights: ct}
-      - {name: adaptnet, options: {draws: 4}}
+    size: [48, 48]
+    views: [24]
+    noise: [1e6]
+    backbones: [ct]
+    methods: [fbp, pretrained, adaptnet]
   pnp:
     masks: [radial]
-    ratios: [0.4]
+    ratios: [0.5]
     noise: [0]
     methods:
       - pnp
       - {name: pnp, weights: prior_brain, options: {consistent: true}}
-      - {name: pnp_ttt, options: {lr: 0.03}}
+      - pnp_ttt
+    method: {pnp_ttt: {lr: 1e-4}}

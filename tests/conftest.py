@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -91,3 +93,19 @@ def tiny(small_backbone, tmp_path):
         return bench.run(overrides.pop("suite", "mri_noisy"), **keys | overrides)
 
     return run
+
+
+@pytest.fixture
+def compile_latex(tmp_path_factory):
+    """``compile_latex(path)``: the text of the PDF. Skips where pdflatex is missing, except in CI."""
+
+    def compile_(path):
+        if not (shutil.which("pdflatex") and shutil.which("pdftotext")) and not os.environ.get("CI"):
+            pytest.skip("pdflatex or pdftotext is not installed")
+        folder = tmp_path_factory.mktemp("latex")
+        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "-jobname=out", path]
+        done = subprocess.run(command, cwd=folder, capture_output=True, encoding="latin-1")
+        assert done.returncode == 0, done.stdout[-1500:]
+        return " ".join(subprocess.check_output(["pdftotext", folder / "out.pdf", "-"], encoding="utf-8").split())
+
+    return compile_

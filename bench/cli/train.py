@@ -7,6 +7,7 @@ from bench.errors import UsageError, validated
 from bench.models.checkpoint import read_record
 from bench.models.zoo import model_path
 from bench.progress import progress
+from bench.training.batches import check_recipe
 from bench.training.loop import train
 from bench.training.recipe import Recipe
 from bench.yaml_files import parse_overrides
@@ -20,6 +21,7 @@ def main(arguments: Namespace) -> int:
     if base is None:
         raise UsageError(f"{arguments.like} records no recipe; to train on from it, pass start={arguments.like}")
     recipe = validated(Recipe, base.model_dump() | keys, "the recipe")
+    check_recipe(recipe)
     if out.suffix != ".safetensors":
         raise UsageError(f"--out {out}: a checkpoint's name ends in .safetensors")
     if out.exists():

@@ -38,6 +38,7 @@ def obtain(card: Card, file: File) -> Path:
         raise UsageError(f"{path} is {found}" + (f"; its SHA-256 should be {file.sha256}" if file.sha256 else ""))
     import pooch
 
+    pooch.get_logger().setLevel("WARNING")
     try:
         pooch.retrieve(card.url + file.path, file.sha256, path.name, path.parent, progressbar=False)
     except (OSError, ValueError) as error:

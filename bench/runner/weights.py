@@ -11,6 +11,7 @@ from bench.locations import cache
 from bench.models.checkpoint import Record, read_record
 from bench.models.zoo import model_path, shipped_models
 from bench.runner.config import Grid
+from bench.training.batches import check_recipe
 from bench.training.recipe import Recipe
 
 
@@ -38,6 +39,7 @@ class Weights:
 def _to_train(name: str, values: Mapping[str, Any], grid: Grid) -> Weights:
     """The cache is keyed by the recipe and what it starts from, not by the code, so a refactoring discards nothing."""
     recipe = validated(Recipe, {**values, **grid.training}, f"the recipe of {name}")
+    check_recipe(recipe)
     others = grid.model_copy(update={"models": {key: value for key, value in grid.models.items() if key != name}})
     start = find_weights(recipe.start, others) if recipe.start else None
     origin = start and (start.path.name if start.recipe else file_digest(start.path))

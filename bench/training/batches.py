@@ -1,6 +1,7 @@
 """Training batches: fresh images, augmentation, masks and noise at each step, all a function of the step's number."""
 
 import functools
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -10,7 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bench.data.datasets import open_dataset
+from bench.errors import UsageError
 from bench.hashing import derive_seed
+from bench.models.loading import build
 from bench.physics.base import Physics
 from bench.physics.ct import CT
 from bench.physics.masks import sampling_mask
@@ -47,6 +50,32 @@ def augment(image: Tensor, patch: int | None, rng: np.random.Generator) -> Tenso
     return moved.clamp(0, 1) ** math.exp(rng.uniform(math.log(0.8), math.log(1.25)))
 
 
+def _physics(
+    recipe: Recipe, size: tuple[int, int], noise: float, seeds: list[int], rng: np.random.Generator
+) -> Physics:
+    if recipe.objective == "denoising":
+        return MRI(torch.ones(size), noise, "real")
+    if recipe.physics == "ct":
+        return CT(size, int(rng.choice(recipe.views)), noise or None)
+    masks = [sampling_mask(str(rng.choice(recipe.masks)), size, rng.choice(recipe.ratios), seed) for seed in seeds]
+    return MRI(np.stack(masks), noise, recipe.noise_model)
+
+
+def check_recipe(recipe: Recipe) -> None:
+    """Refuse now what would otherwise fail at some step of training."""
+    card = open_dataset(recipe.dataset).card
+    if card.layout == "listed" and "train" not in card.splits:
+        raise UsageError(f"the data set {recipe.dataset} has no train images")
+    build(recipe.architecture, recipe.shape)
+    size = (recipe.patch, recipe.patch) if recipe.patch else recipe.size or card.size
+    if size is None:
+        return
+    for mask, ratio, noise in itertools.product(recipe.masks, recipe.ratios, recipe.noise):
+        _physics(
+            recipe.model_copy(update={"masks": [mask], "ratios": [ratio]}), size, noise, [0], np.random.default_rng(0)
+        )
+
+
 class Batches:
     """The batches of a recipe, from the training split alone."""
 
@@ -68,12 +97,5 @@ class Batches:
         x = torch.stack([augment(image, recipe.patch, rng) for image in images])
         size, noise = (x.shape[2], x.shape[3]), float(rng.choice(recipe.noise))
         seeds = rng.integers(2**62, size=recipe.batch).tolist()
-        physics: Physics
-        if recipe.objective == "denoising":
-            physics = MRI(torch.ones(size), noise, "real")
-        elif recipe.physics == "ct":
-            physics = CT(size, int(rng.choice(recipe.views)), noise or None)
-        else:
-            masks = [sampling_mask(str(rng.choice(recipe.masks)), size, rng.choice(recipe.ratios), s) for s in seeds]
-            physics = MRI(np.stack(masks), noise, recipe.noise_model)
+        physics = _physics(recipe, size, noise, seeds, rng)
         return Batch(x.to(self.device), noise, physics.to(self.device), seeds)
