@@ -37,7 +37,9 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--out", type=Path, metavar="DIR", help="default: results/local/SUITE")
     run.add_argument("--dry-run", action="store_true", help="say what would be trained and computed")
 
-    command("tables", "write a run's tables again from its rows").add_argument("folder", type=Path, metavar="DIR")
+    tables = command("tables", "write a run's tables again from its rows")
+    tables.add_argument("folder", type=Path, metavar="DIR")
+    tables.add_argument("--published", action="store_true", help="set the paper's figures beside the measured ones")
 
     check = command("check", "compare every method's PSNR with the baseline; exit 1 on a drift", "Keys as for run.")
     check.add_argument("--update", action="store_true", help="rewrite the baseline")

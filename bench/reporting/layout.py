@@ -19,6 +19,7 @@ class Layout(Settings):
     columns: list[Dimension] = pydantic.Field(["label"], min_length=1)
     ssim: bool = True
     extras: list[Literal["parameters", "seconds", "gain"]] = []
+    published: list[str] = []  # the paper's methods whose figures always stand beside ours
 
     @pydantic.model_validator(mode="after")
     def _distinct(self) -> Self:

@@ -9,6 +9,7 @@ import pandas as pd
 from bench.reporting.captions import caption
 from bench.reporting.layout import Layout
 from bench.reporting.names import HEADINGS, headings, named
+from bench.reporting.published import published_cells
 
 DASH = "–"  # noqa: RUF001
 DIGITS = {"psnr": 2, "ssim": 3}
@@ -75,6 +76,7 @@ def _means(rows: pd.DataFrame, dimensions: list[str], ranked: bool) -> pd.DataFr
     how = dict.fromkeys(("psnr", "ssim", "seconds", "parameters"), "mean") | {"ok": "all", "sample": "nunique"}
     how |= dict.fromkeys(("failed", "unconverged", "oracle"), "any") | {"group": "first"}
     means = flagged.groupby(dimensions, sort=False).agg(how).rename(columns={"sample": "images"}).reset_index()
+    means["published"] = False
     rivals = [means[dimension] for dimension in dimensions if dimension != "label"] or [means.index * 0]
     for metric, digits in DIGITS.items():
         means[metric] = means[metric].where(means.ok)
@@ -89,7 +91,7 @@ def _value(cell: Mapping[str, Any] | None, with_ssim: bool) -> Value:
         return _plain("failed" if cell and cell["failed"] else DASH)
     figures = [Figure(f"{cell['psnr']:.2f}", cell["psnr_rank"])]
     if with_ssim:
-        figures.append(Figure(f"{cell['ssim']:.3f}".removeprefix("0"), cell["ssim_rank"]))
+        figures.append(Figure(f"{cell['ssim']:.{2 if cell['published'] else 3}f}".removeprefix("0"), cell["ssim_rank"]))
     return Value(tuple(figures), "†" * cell["unconverged"])
 
 
@@ -100,7 +102,7 @@ def _extra(kind: str, cells: pd.DataFrame, first: pd.DataFrame) -> tuple[str, Va
         "seconds": ("Seconds", "{:.2f}"),
         "gain": ("Mean gain", "{:+.2f}"),
     }[kind]
-    values = cells.psnr - first.psnr if kind == "gain" else cells[kind].where(cells.ok)
+    values = (cells.psnr - first.psnr if kind == "gain" else cells[kind]).where(cells.ok & ~cells.published)
     return heading, _plain(DASH if values.isna().any() else text.format(values.mean()))
 
 
@@ -113,9 +115,16 @@ def _grouped(headings: list[Heading]) -> list[Heading]:
     return sorted(dict.fromkeys(headings), key=lambda h: [order[h[: depth + 1]] for depth in range(len(h))])
 
 
-def _table(name: str, layout: Layout, rows: pd.DataFrame, record: Mapping[str, Any]) -> Table:
+def _table(name: str, layout: Layout, rows: pd.DataFrame, record: Mapping[str, Any], published: bool) -> Table:
     down, across = _row_dimensions(rows, layout), list[str](layout.columns)
     means = _means(rows, down + across, ranked=bool((rows.protocol == "single").all()))
+    places = means[[dimension for dimension in down + across if dimension != "label"]].drop_duplicates()
+    printed = published_cells(
+        record["config"]["suite"], name.removesuffix("_redrawn"), places, None if published else layout.published
+    )
+    if quoting := len(printed) > 0 and "label" in means:
+        unranked = {"ok": True, "failed": False, "unconverged": False, "psnr_rank": 0, "ssim_rank": 0}
+        means = pd.concat([means, printed.assign(group="Published", published=True, **unranked)], ignore_index=True)
     across = ["group", "label"] if across == ["label"] and means.group.nunique() > 1 else across
     cells = {(tuple(c[d] for d in down), tuple(c[d] for d in across)): c for c in means.to_dict("records")}
     stubs, columns = (_grouped([key[side] for key in cells]) for side in (0, 1))
@@ -129,22 +138,28 @@ def _table(name: str, layout: Layout, rows: pd.DataFrame, record: Mapping[str, A
     text = caption(layout.caption, rows, record, layout.ssim)
     if "seconds" in layout.extras:
         text += f" Seconds are an image's mean on {' or '.join(filter(None, rows.hardware.unique()))}."
+    if quoting:
+        text += " Published figures are those of AdaptNet's paper, on its own images and weights, and are not ranked."
     if means.unconverged.any():
         text += " † The fixed-point solve did not converge for some image."
     stub = tuple(headings(rows)[dimension] for dimension in down)
     numbers = means[[*down, *layout.columns, "psnr", "ssim", "images"]].assign(
-        status=means.ok.map({True: "ok", False: "not measured"}).mask(means.failed, "failed")
+        status=means.ok.map({True: "ok", False: "not measured"})
+        .mask(means.failed, "failed")
+        .mask(means.published, "published")
     )
     return Table(name, text, stub, columns, body, bool(means.psnr_rank.any()), "group" in across, numbers)
 
 
-def build_tables(rows: pd.DataFrame, record: Mapping[str, Any]) -> list[Table]:
-    """The run's tables; each protocol gets its own."""
+def build_tables(rows: pd.DataFrame, record: Mapping[str, Any], published: bool = False) -> list[Table]:
+    """The run's tables; each protocol gets its own. ``published`` adds all of the paper's figures for the same cells."""
     layouts = record["config"]["tables"] or {"table": {"caption": record["config"]["title"]}}
     tables = []
     for name, values in layouts.items():
         layout = Layout(**values)
         chosen = rows[rows.part.isin(layout.parts)] if layout.parts else rows
         for protocol, group in chosen.groupby("protocol", sort=False):
-            tables.append(_table(name if protocol == "single" else f"{name}_{protocol}", layout, named(group), record))
+            tables.append(
+                _table(name if protocol == "single" else f"{name}_{protocol}", layout, named(group), record, published)
+            )
     return tables

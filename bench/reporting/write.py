@@ -44,10 +44,10 @@ def csv_table(table: Table) -> str:
     )
 
 
-def write_tables(folder: RunFolder) -> str:
+def write_tables(folder: RunFolder, published: bool = False) -> str:
     """Write ``tables/`` from the stored rows, and return the tables as text."""
     record = folder.record()
-    tables = build_tables(folder.rows(), record)
+    tables = build_tables(folder.rows(), record, published)
     files = {"document.tex": latex_document(tables)}
     for table in tables:
         files |= {

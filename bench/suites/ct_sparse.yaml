@@ -13,6 +13,9 @@ methods:
   - {name: adaptnet, label: AdaptNet (tuned)}
 tables:
   table3: {caption: Sparse-view CT.}
+full:
+  tables:
+    table3: {published: [FBP]}
 quick:
   datasets: [sample_ct]
   size: [96, 96]

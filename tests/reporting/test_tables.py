@@ -71,3 +71,13 @@ def test_reference_tables_follow_from_their_rows(tmp_path, compile_latex, folder
     ours, committed = ({p.name: p.read_bytes() for p in root.glob("tables/[!.]*")} for root in (tmp_path, folder))
     assert ours == committed
     assert "Mean PSNR" in compile_latex(tmp_path / "tables/document.tex")
+
+
+def test_published_figures_stand_in_columns_that_say_so(run):
+    (ours,), (both,) = build_tables(*run), build_tables(*run, published=True)
+    assert "published" not in latex_table(ours).lower()
+    assert cells(both)[0][:3] == cells(ours)[0]
+    quoted = dict(zip(both.columns[3:], cells(both)[0][3:], strict=True))
+    assert len(quoted) == 11
+    assert quoted["Published", "SparseMRI (published)"] == "27.42/.69"
+    assert quoted["Published", "AdaptNet (published)"] == "33.61/.91"
