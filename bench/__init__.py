@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from bench.models.stack import ConvStack as ConvStack
     from bench.models.unrolled import Stage as Stage
     from bench.physics.base import Physics as Physics
+    from bench.physics.coils import CoilMRI as CoilMRI
     from bench.physics.ct import CT as CT
     from bench.physics.mri import MRI as MRI
     from bench.physics.mri import make_mask as make_mask
+    from bench.reconstruction.reconstruct import reconstruct as reconstruct
     from bench.registry import get_method as get_method
     from bench.registry import register as register
     from bench.runner.run import run as run
@@ -31,6 +33,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "BatchedMethod": "adaptation.batched",
     "CT": "physics.ct",
+    "CoilMRI": "physics.coils",
     "ConvStack": "models.stack",
     "Equilibrium": "adaptation.equilibrium",
     "MRI": "physics.mri",
@@ -45,6 +48,7 @@ _HOMES = {
     "load_model": "models.loading",
     "losses": "adaptation.losses",
     "make_mask": "physics.mri",
+    "reconstruct": "reconstruction.reconstruct",
     "register": "registry",
     "run": "runner.run",
 }

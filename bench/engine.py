@@ -33,11 +33,13 @@ class Engine(Settings):
         """The type that convolutions run in."""
         if self.name == "plain" or self.precision == "fp32":
             return torch.float32
+        if self.precision == "bf16":
+            return torch.bfloat16
         if device.type == "cuda":
             native = torch.cuda.get_device_capability(device)[0] >= 8
         else:
             native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        return torch.bfloat16 if native or self.precision == "bf16" else torch.float32
+        return torch.bfloat16 if native else torch.float32
 
     def batch_size(self, pixels: int, device: torch.device) -> int:
         """How many images of this many pixels to adapt at once."""

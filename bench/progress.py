@@ -13,16 +13,18 @@ LOG_EVERY_SECONDS = 10
 
 @contextmanager
 def progress(total: float, quiet: bool = False) -> Iterator[Callable[[float, str], None]]:
-    """Yields ``advance(amount, text)``."""
+    """Yields ``update(done, text)``. The pace is measured from the first call, so work may resume midway."""
     console = Console(stderr=True, quiet=quiet)
     bar = Progress(BarColumn(), TextColumn("{task.description}", markup=False), console=console, transient=True)
-    task, done = bar.add_task("", total=total), 0.0
-    began = logged = time.monotonic()
+    task, logged, first = bar.add_task("", total=total), time.monotonic(), None
 
-    def advance(amount: float, text: str) -> None:
-        nonlocal done, logged
-        done, now = done + amount, time.monotonic()
-        left = timedelta(seconds=round((now - began) * max(total - done, 0) / done)) if done else "?"
+    def update(done: float, text: str) -> None:
+        nonlocal logged, first
+        now = time.monotonic()
+        first = first or (now, done)
+        left = (
+            timedelta(seconds=round((now - first[0]) * (total - done) / (done - first[1]))) if done > first[1] else "?"
+        )
         line = f"{done / total:4.0%}, {left} left: {text}"
         bar.update(task, completed=done, description=line)
         if not console.is_terminal and now - logged > LOG_EVERY_SECONDS:
@@ -30,4 +32,4 @@ def progress(total: float, quiet: bool = False) -> Iterator[Callable[[float, str
             logged = now
 
     with bar if console.is_terminal else nullcontext():
-        yield advance
+        yield update

@@ -18,6 +18,7 @@ from bench.locations import bundled
 
 C = TypeVar("C", bound=type)
 
+FILE_MODULES = "bench_method_"
 _REGISTERED: dict[str, type[Method]] = {}
 
 
@@ -65,17 +66,30 @@ def _entry_points() -> dict[str, importlib.metadata.EntryPoint]:
 
 
 def _module_name(path: Path) -> str:
-    return f"bench_method_{path.stem}_{digest(str(path.resolve()))[:8]}"
+    return f"{FILE_MODULES}{path.stem}_{digest(str(path.resolve()))[:8]}"
 
 
-def load_file(path: Path) -> None:
-    """Import a file of methods by its path, so that a user's own ``methods.py`` never stands in the way."""
+def load_file(path: Path) -> list[str]:
+    """Import a file of methods by its path, so that a user's own ``methods.py`` never stands in the way.
+
+    Returns the names that it registers.
+    """
     name = _module_name(path)
     spec = importlib.util.spec_from_file_location(name, path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise UsageError(f"the plugin {path} is not a Python file")
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
+    return [method for method, cls in _REGISTERED.items() if cls.__module__ == name]
+
+
+def importable(name: str) -> bool:
+    """Whether another process can find the method: not if it was registered by a script or a notebook."""
+    return method_class(name).__module__.startswith(FILE_MODULES) or name in _entry_points()
+
+
+def installed_methods() -> list[str]:
+    return [name for name in _entry_points() if name not in _files()]
 
 
 def method_names() -> list[str]:
@@ -95,7 +109,9 @@ def method_class(name: str) -> type[Method]:
         if name in _files():
             load_file(_files()[name])
         elif name in _entry_points():
-            _entry_points()[name].load()
+            loaded = _entry_points()[name].load()
+            if name not in _REGISTERED and isinstance(loaded, type):
+                register(name)(loaded)
     if name not in _REGISTERED:
         raise unknown("method", name, method_names())
     return _REGISTERED[name]

@@ -11,7 +11,9 @@ one-channel 3x3 filters. Only the blocks move, under `bench.Recorrupted`'s loss.
 ``released``  The authors' script; see `AdaptNet._as_released`.
 """
 
+import functools
 import math
+from contextlib import ExitStack
 from typing import Any, Literal
 
 import pydantic
@@ -22,27 +24,48 @@ from torch import Tensor, nn
 import bench
 
 
-class Blocks(nn.Module):
-    """``backbone`` with a block after each stage, and one at the end."""
+def make_blocks(count: int, widths: list[int], step: float, delta: bool) -> Any:
+    blocks = [bench.Stage(bench.ConvStack(widths, bias=False, exact=True), step) for _ in range(count)]
+    if delta:
+        for conv in (conv for block in blocks for conv in block.cnn.convs[:-1]):
+            nn.init.dirac_(conv.weight)
+    return nn.ModuleList(blocks)
 
-    def __init__(self, backbone: Any, layers: int, step: float, delta: bool) -> None:
+
+class Staged(nn.Module):
+    """The unrolled backbone with a block after each stage, and one at the end."""
+
+    def __init__(self, backbone: Any, blocks: Any) -> None:
         super().__init__()
-        if not hasattr(backbone, "stages"):
-            raise bench.UsageError(f"adaptnet attaches its blocks to stages, and {type(backbone).__name__} has none")
-        self.backbone = backbone
-        self.blocks: Any = nn.ModuleList(
-            bench.Stage(bench.ConvStack([1] * (layers + 1), bias=False, exact=True), step)
-            for _ in range(len(backbone.stages) + 1)
-        )
-        if delta:
-            for conv in (conv for block in self.blocks for conv in block.cnn.convs[:-1]):
-                nn.init.dirac_(conv.weight)
+        self.backbone, self.blocks = backbone, blocks
 
     def forward(self, y: Tensor, physics: bench.Physics) -> Tensor:
         x, gradient = physics.start(y), physics.gradient(y)
         for stage, block in zip(self.backbone.stages, self.blocks[:-1], strict=True):
             x = block(stage(x, gradient), gradient)
         return self.blocks[-1](x, gradient)
+
+
+class Attached(Staged):
+    """Any network with a block after each call of the named modules, and one at the end."""
+
+    def __init__(self, backbone: nn.Module, blocks: Any, names: list[str]) -> None:
+        super().__init__(backbone, blocks)
+        self.names = names
+
+    def forward(self, y: Tensor, physics: bench.Physics) -> Tensor:
+        gradient, shape = physics.gradient(y), (len(y), physics.channels, *physics.size)
+
+        def after(name: str, block: nn.Module, module: nn.Module, inputs: Any, output: Any) -> Tensor:
+            if getattr(output, "shape", None) != shape:
+                raise bench.UsageError(f"adaptnet cannot attach to {name}: its output is not an image of shape {shape}")
+            return block(output, gradient)
+
+        with ExitStack() as hooks:
+            for name, block in zip(self.names, self.blocks[:-1], strict=True):
+                hook = functools.partial(after, name, block)
+                hooks.enter_context(self.backbone.get_submodule(name).register_forward_hook(hook))
+            return self.blocks[-1](self.backbone(y, physics), gradient)
 
 
 @bench.register("adaptnet")
@@ -52,6 +75,7 @@ class AdaptNet(bench.Recorrupted):
 
     variant: Literal["tuned", "paper", "released"] = "tuned"
     layers: PositiveInt = 2
+    attach: list[str] | None = None  # for a network of your own: the modules whose outputs get a block
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -63,8 +87,20 @@ class AdaptNet(bench.Recorrupted):
         )
 
     def network(self, model: Any, problem: bench.Problem) -> nn.Module:
-        blocks = Blocks(model, self.layers, 0.5 if self.variant == "paper" else 0.0, delta=True)
-        return problem.copy(blocks, lambda name: name.startswith("blocks"))
+        network = self._with_blocks(model, problem, 0.5 if self.variant == "paper" else 0.0, delta=True)
+        return problem.copy(network, lambda name: name.startswith("blocks"))
+
+    def _with_blocks(self, model: Any, problem: bench.Problem, step: float, delta: bool) -> Staged:
+        widths = [problem.physics.channels] * (self.layers + 1)
+        if self.attach is None and getattr(model, "role", None) == "backbone":
+            return Staged(model, make_blocks(len(model.stages) + 1, widths, step, delta))
+        names = [name for name, _ in model.named_modules() if name]
+        if self.attach is None or not set(self.attach) <= set(names) or self.variant == "released":
+            raise bench.UsageError(
+                f"on {type(model).__name__}, adaptnet needs the variant tuned or paper, and attach=[...]: the modules "
+                f"whose outputs are images, from: {', '.join(names[:40])}"
+            )
+        return Attached(model, make_blocks(len(self.attach) + 1, widths, step, delta), self.attach)
 
     def solve(self, model: Any, problem: bench.Problem) -> Tensor:
         return self._as_released(model, problem) if self.variant == "released" else super().solve(model, problem)
@@ -77,7 +113,7 @@ class AdaptNet(bench.Recorrupted):
         each step, and ``I - Re(A^H A)`` for its projection. The answer is the mean of the training outputs.
         """
         y, physics, streams, pixels = problem.y, problem.physics, problem.streams, math.prod(problem.physics.size)
-        blocks = Blocks(model, self.layers, 0.5, delta=False)
+        blocks = self._with_blocks(model, problem, 0.5, delta=False)
         for block, stage in zip(blocks.blocks, model.stages, strict=False):
             block.step.copy_(stage.step)
         last_step = f"blocks.{len(model.stages)}.step"

@@ -20,8 +20,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("data") and not os.environ.get("BENCH_DATA"):
             item.add_marker(pytest.mark.skip(reason="BENCH_DATA is not set"))
+        if item.get_closest_marker("slurm") and not os.environ.get("SLURM_CONF"):
+            item.add_marker(pytest.mark.skip(reason="SLURM_CONF is not set"))
         if item.get_closest_marker("cuda") and not torch.cuda.is_available():
             item.add_marker(pytest.mark.skip(reason="no GPU"))
+
+
+def pytest_configure(config):
+    if "PYTEST_XDIST_WORKER" in os.environ:  # the workers share the cores
+        os.environ["OMP_NUM_THREADS"] = "1"
+        torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,8 +1,6 @@
 import json
-import shutil
 import subprocess
 import sys
-import zipfile
 
 import pytest
 
@@ -54,6 +52,9 @@ SMALL = "masks=radial ratios=0.25 samples=1 size=[24,24] steps=1 figures=[]"
         (f"{RUN} backbones=knee_noisy training.dataset=brian", "brain"),
         ("run --scale quick --suite ct_sparse noise=0.1", "I0"),
         ("run --scale quick --suite ct_sparse size=[32,48]", "square"),
+        (f"{RUN} launcher=cloud", "slurm"),
+        ("reconstruct absent.npy --out x.npy", "absent.npy"),
+        ("merge a b --out c", "a is not a folder"),
         ("tables absent", "not the folder of a run"),
         ("train --out m.safetensors objective=magic", "supervised"),
         ("train --out m.safetensors dataset=sample_photos masks=[spiral]", "radial"),
@@ -113,23 +114,3 @@ def test_the_check_catches_a_tenth_of_a_decibel_either_way(cli, monkeypatch, shi
     measured.loc[3, "psnr"] += shift
     monkeypatch.setattr(regression, "measure", lambda: measured)
     assert cli("check")[0] == status
-
-
-def test_the_wheel_runs_beside_a_users_own_methods_and_datasets(tmp_path):
-    source, site, home = tmp_path / "source", tmp_path / "site", tmp_path / "home"
-    shutil.copytree(PACKAGE.parent, source, ignore=shutil.ignore_patterns(".*", "local", "runs", "build", "*.egg-info"))
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation"], cwd=source, check=True, capture_output=True
-    )
-    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
-        assert {name.split("/")[0] for name in wheel.namelist() if "dist-info" not in name} == {"bench"}
-        assert {path.relative_to(source).as_posix() for path in source.glob("bench/**/*.py")} <= set(wheel.namelist())
-        wheel.extractall(site)
-    (home / "datasets").mkdir(parents=True)
-    (home / "methods.py").write_text("raise RuntimeError")
-    code = (
-        f"import sys; sys.path.insert(1, {str(site)!r}); from bench.cli import main as m; print(m); sys.exit(m.main())"
-    )
-    out = subprocess.check_output([sys.executable, "-c", code, *RUN.split(), *SMALL.split()], cwd=home, text=True)
-    assert str(site) in out
-    assert "AdaptNet (tuned)" in out

@@ -13,6 +13,7 @@ from bench.adaptation.problem import Problem
 from bench.engine import engine_of
 from bench.errors import UsageError
 from bench.physics.base import Physics
+from bench.physics.wrapped import Wrapped
 
 
 def _replay(redraw: Redraw, drawn: list[Tensor], images: slice) -> Iterator[Tensor]:
@@ -41,6 +42,7 @@ class BatchedMethod(Method):
         redraw: Redraw | None = None,
     ) -> Result:
         seeds = [0] * len(y) if seeds is None else list(seeds)
+        physics = physics if isinstance(physics, Physics) else Wrapped(physics, y)
         self._check(model, y, physics, seeds, redraw)
         engine, physics = engine_of(model), physics.on(y.device)
         size = engine.batch_size(physics.size[0] * physics.size[1], y.device)
@@ -79,10 +81,6 @@ class BatchedMethod(Method):
         return answer if isinstance(answer, Result) else Result(answer, problem.adapted)
 
     def _check(self, model: Any, y: Tensor, physics: Physics, seeds: list[int], redraw: Redraw | None) -> None:
-        if not isinstance(physics, Physics):
-            raise UsageError(
-                f"physics is a {type(physics).__name__}; pass a bench.MRI, bench.CT or other bench.Physics"
-            )
         if physics.modality not in self.modalities:
             raise UsageError(f"{self.name} works on {' and '.join(self.modalities)}, not on {physics.modality}")
         if self.needs and (model is None or getattr(model, "role", self.needs) != self.needs):
@@ -90,5 +88,7 @@ class BatchedMethod(Method):
         if redraw and not self.redraws:
             raise UsageError(f"{self.name} does not support the protocol redrawn")
         physics.check(y)
+        if hasattr(model, "role") and physics.channels != 1:
+            raise UsageError(f"the shipped networks take one real channel, and this physics has {physics.channels}")
         if len(seeds) != len(y):
             raise UsageError(f"{len(seeds)} seeds for {len(y)} images; pass one for each")

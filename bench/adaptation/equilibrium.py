@@ -26,14 +26,15 @@ def _residual(x: Tensor, mapped: Tensor) -> Tensor:
 def nesterov(operator: Map, x: Tensor, iterations: int, tolerance: float) -> Solution:
     """Iterate with Nesterov's momentum, restarting it where it points uphill (O'Donoghue and Candès 2015).
 
+    It also restarts where the residual grows: a denoiser's Jacobian is not symmetric, and momentum can then oscillate.
     Each image stops on its own once its residual is below ``tolerance``.
     """
     ahead, t = x, x.new_ones(len(x))
     residual = torch.full_like(t, torch.inf)
     for _ in range(iterations):
         mapped, active = operator(ahead), residual >= tolerance
-        residual = torch.where(active, _residual(ahead, mapped), residual)
-        t = torch.where(dot(mapped - ahead, mapped - x) < 0, 1, t)
+        last, residual = residual, torch.where(active, _residual(ahead, mapped), residual)
+        t = torch.where((dot(mapped - ahead, mapped - x) < 0) | (residual > last), 1, t)
         previous, x = x, torch.where(per_image(active), mapped, x)
         before, t = t, (1 + (1 + 4 * t**2).sqrt()) / 2
         ahead = x + per_image((before - 1) / t) * (x - previous)
@@ -86,7 +87,7 @@ class Equilibrium:
         self.denoiser, self.iterations, self.warm = denoiser, iterations, warm
         self.tolerance, self.adjoint_tolerance = tolerance * warm, adjoint_tolerance * warm
         self._gradient = physics.gradient(y)
-        self._zero = y.new_zeros(len(y), 1, *physics.size)
+        self._zero = y.new_zeros(len(y), physics.channels, *physics.size)
         self.forward = self.adjoint = Solution(self._zero, y.new_zeros(len(y)))
 
     def _operator(self, x: Tensor) -> Tensor:

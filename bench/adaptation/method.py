@@ -39,7 +39,7 @@ class Method(Settings):
     label: ClassVar[str] = ""  # the column's heading; the name if empty
     group: ClassVar[str] = "Model Adaptation"
     needs: ClassVar[Literal["backbone", "denoiser"] | None] = "backbone"
-    modalities: ClassVar[tuple[str, ...]] = ("mri", "ct")
+    modalities: ClassVar[tuple[str, ...]] = ("mri", "ct", "linear")  # linear: any other deepinv LinearPhysics
     redraws: ClassVar[bool] = False  # whether it supports the protocol `redrawn`
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
     full_budget: ClassVar[int] = 0  # the steps that its source takes

@@ -26,7 +26,7 @@ def _apply_gain(conv: nn.Module, inputs: object, output: Tensor) -> Tensor:
 def _add_gains(network: nn.Module) -> None:
     """Give each channel of each convolution a multiplier of 1. Those that output an image are left out."""
     for conv in network.modules():
-        if isinstance(conv, nn.Conv2d) and conv.out_channels > 2:
+        if isinstance(conv, nn.Conv2d) and conv.out_channels > 3:
             conv.gain = nn.Parameter(conv.weight.new_ones(conv.out_channels))
             conv.register_forward_hook(_apply_gain)
 
@@ -110,7 +110,7 @@ class Problem:
         if not parameters:
             raise UsageError(f"{type(network).__name__} has none of the parameters that this method moves")
         self.adapted = sum(parameter.numel() for parameter in parameters) // len(self.y)
-        graphed = fast and static and self.y.device.type in GRAPH_DEVICES
+        graphed = fast and static and self.physics.capturable and self.y.device.type in GRAPH_DEVICES
         options: dict[str, Any] = {"fused": True} if fast else {}
         if graphed and optimiser is torch.optim.Adam:
             options["capturable"] = self.y.is_cuda
@@ -120,7 +120,10 @@ class Problem:
         def step() -> None:
             descent.zero_grad()
             with torch.enable_grad():
-                loss().sum().backward()
+                total = loss().sum()
+                if not total.requires_grad:
+                    raise UsageError(f"the output of {type(network).__name__} has no gradient: it runs under no_grad")
+                total.backward()
             descent.step()
 
         run = Replayed(step, self.streams.generators) if graphed else step

@@ -12,10 +12,10 @@ def main(arguments: Namespace) -> int:
         print(f"{dataset.name}: your own copy, with {len(dataset.samples('test'))} readable test images")
         return 0
     if arguments.action == "fetch":
-        with progress(len(card.files)) as advance:
-            for file in card.files:
+        with progress(len(card.files)) as update:
+            for done, file in enumerate(card.files):
+                update(done, file.path)
                 obtain(card, file)
-                advance(1, file.path)
     faults = [f"{found}: {local_path(card, file)}" for file in card.files if (found := state(card, file)) != "ok"]
     print(*faults, f"{dataset.name}: {len(card.files) - len(faults)} of {len(card.files)} files are in order", sep="\n")
     return int(bool(faults))

@@ -41,6 +41,10 @@ def _parser() -> argparse.ArgumentParser:
     tables.add_argument("folder", type=Path, metavar="DIR")
     tables.add_argument("--published", action="store_true", help="set the paper's figures beside the measured ones")
 
+    merge = command("merge", "join runs from different machines, refusing rows that conflict")
+    merge.add_argument("sources", nargs="+", type=Path, metavar="RUN", help="a run's folder, or a zip or tar of one")
+    merge.add_argument("--out", type=Path, required=True, metavar="DIR")
+
     check = command("check", "compare every method's PSNR with the baseline; exit 1 on a drift", "Keys as for run.")
     check.add_argument("--update", action="store_true", help="rewrite the baseline")
 
@@ -54,6 +58,16 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--out", type=Path, required=True, metavar="FILE", help="the checkpoint, ending in .safetensors")
     for limited in (run, train):
         limited.add_argument("--time-limit", type=float, metavar="MIN", help="stop cleanly; the next call goes on")
+
+    reconstruct = command(
+        "reconstruct",
+        "reconstruct undersampled k-space or a sinogram that has no ground truth",
+        "Keys: method, options.NAME, backbone, steps, axes, noise, scale, size, plugins, device, precision.",
+    )
+    reconstruct.add_argument("input", metavar="INPUT", help="a .h5, .cfl, .npy, .npz or .mat file")
+    reconstruct.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="a .nii, .nii.gz, .npy or .png file"
+    )
 
     speed = command(
         "speed", "time the engines on the same work", "Keys: samples, steps, size, device, precision, dataset."

@@ -31,11 +31,11 @@ def main(arguments: Namespace) -> int:
         return 0
     print(f"training {out}: {recipe.summary()}", flush=True)
     deadline, last = time.monotonic() + 60 * (arguments.time_limit or math.inf), 0
-    with progress(recipe.steps) as advance:
+    with progress(recipe.steps) as update:
 
         def report(step: int, loss: float) -> None:
             nonlocal last
-            advance(step - last, f"step {step}, loss {loss:.4g}")
+            update(step, f"step {step}, loss {loss:.4g}")
             last = step
 
         finished = train(recipe, out, device, engine, deadline=deadline, report=report)

@@ -4,13 +4,15 @@ import functools
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from bench.data.cards import Card, Split, card_names, named_card, read_card
 from bench.data.fetch import obtain
-from bench.data.formats import read_array, reader_for
-from bench.data.preprocess import magnitudes, to_image, usable_slices
+from bench.data.folders import Source, sources_under
+from bench.data.formats import read_slices, split_key
+from bench.data.preprocess import to_image, usable_slices
 from bench.errors import UsageError
 
 GOLDEN = (5**0.5 - 1) / 2
@@ -28,44 +30,46 @@ class Sample:
     index: int
 
 
-def _files_under(root: Path) -> list[Path]:
-    paths = [root] if root.is_file() else sorted(root.rglob("*"))
-    files = [path for path in paths if path.is_file() and not path.name.startswith(".") and reader_for(path)]
-    if not files:
-        raise UsageError(f"{root} holds no image in a known format (docs/data.md lists them)")
-    return files
-
-
 class Dataset:
-    """A card and, for the user's own files, the path that they are under."""
+    """A card and, for the user's own files, the path that they are under and the array to take from each."""
 
-    def __init__(self, name: str, card: Card, root: Path | None = None) -> None:
-        self.name, self.card, self.root = name, card, root
-        self._volume = functools.lru_cache(maxsize=2)(self._read)
+    def __init__(self, name: str, card: Card, root: Path | None = None, key: str | None = None) -> None:
+        self.name, self.card, self.root, self.key = name, card, root, key
+        self._volume = functools.lru_cache(maxsize=1)(self._read)
 
     def _read(self, path: Path) -> np.ndarray:
-        array = read_array(path, "MRI_data" if self._is_adni_matrix(path) else None)
-        if array.ndim not in (2, 3):
-            raise UsageError(f"{path}: expected an image or a stack of images, found shape {array.shape}")
-        return magnitudes(array, self.card)
+        volume = read_slices(path, "MRI_data" if self._is_adni_matrix(path) else self.key)
+        return np.hypot(*volume)[None] if self.card.planes_are_complex else volume
 
     def _is_adni_matrix(self, path: Path) -> bool:
         return self.card.layout == "adni" and path.suffix.lower() == ".mat"
 
-    def _files(self, split: Split) -> list[tuple[str, str, Path]]:
-        """The name, subject and path of each file in ``split``."""
+    def _in_own_folder(self, root: Path, split: Split) -> list[Source]:
+        """Folders named after the splits divide the images; without them, all serve for training or for testing."""
+        sources = sources_under(root)
+        splits = {name: [s for s in sources if s.path.is_relative_to(root / name)] for name in get_args(Split)}
+        if not any(splits.values()):
+            return [] if split == "validation" else sources
+        subjects = {source.subject for source in splits[split]}
+        for name, others in splits.items():
+            if name != split and (shared := [source for source in others if source.subject in subjects]):
+                raise UsageError(f"the subject of {shared[0].path} is in both {name}/ and {split}/")
+        return splits[split]
+
+    def _files(self, split: Split) -> list[Source]:
         if self.root is None:
             listed = set(self.card.splits.get(split, ()))
-            return [(f.path, f.subject, obtain(self.card, f)) for f in self.card.files if f.subject in listed]
-        files = _files_under(self.root)
-        names = [path.name if path == self.root else path.relative_to(self.root).as_posix() for path in files]
-        owners = [name.split("/")[0] if self.card.layout == "adni" else name for name in names]
-        subjects = list(dict.fromkeys(owners))
-        if self.card.layout != "folder" and not self._is_adni_matrix(files[0]):
-            start, stop = (int(share * len(subjects)) for share in FOLDER_SHARES[split])
-            subjects = subjects[start:stop]
-        chosen = set(subjects)
-        return [entry for entry in zip(names, owners, files, strict=True) if entry[1] in chosen]
+            return [Source(f.path, f.subject, obtain(self.card, f)) for f in self.card.files if f.subject in listed]
+        if self.card.layout == "folder":
+            return self._in_own_folder(self.root, split)
+        sources = sources_under(self.root)
+        if self._is_adni_matrix(sources[0].path):
+            return sources
+        if self.card.layout == "adni":  # a folder for each subject
+            sources = [source._replace(subject=source.subject.split("/")[0]) for source in sources]
+        subjects = list(dict.fromkeys(source.subject for source in sources))
+        start, stop = (int(share * len(subjects)) for share in FOLDER_SHARES[split])
+        return [source for source in sources if source.subject in subjects[start:stop]]
 
     def samples(self, split: Split, count: int | None = None) -> list[Sample]:
         """The slices of ``split``. A smaller ``count`` gives a subset of a larger one, spread over the split."""
@@ -91,10 +95,11 @@ class Dataset:
 def open_dataset(spec: str) -> Dataset:
     """A name, ``NAME:PATH`` for the user's copy of a licensed set, or the path of a card, a file or a folder."""
     name, _, where = spec.partition(":")
-    path = Path(spec).expanduser()
+    path, key = split_key(spec)
     if name not in card_names() and path.exists():
         if path.suffix.lower() not in (".yaml", ".yml"):
-            return Dataset(path.resolve().name, Card(title="the user's own images", layout="folder"), path)
+            own = Card(title="the user's own images", layout="folder")
+            return Dataset(path.resolve().name + (f"::{key}" if key else ""), own, path, key)
         card = read_card(path)
         beside = {} if card.url else {"folder": str(path.resolve().parent / card.folder)}
         return Dataset(path.stem, card.model_copy(update=beside))

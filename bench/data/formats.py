@@ -1,7 +1,9 @@
-"""File formats, each read by one library call. Libraries are imported on first use."""
+"""File formats, each read by one library call after its header has been checked. Libraries are imported on first use."""
 
 import gzip
-from collections.abc import Callable, Mapping
+import math
+import zipfile
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,92 +12,148 @@ import numpy as np
 from bench.errors import UsageError
 
 AIR = -1024  # Hounsfield units; scanners pad the corners with lower values
+LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
+MOST_VALUES = 2**28  # in one file: 1 GiB as float32
 
 
-def _choose(arrays: Mapping[str, Any], key: str | None) -> np.ndarray:
-    """The array named ``key``, or the only numeric one that could be an image."""
-    names = [
-        name
-        for name, array in arrays.items()
-        if sum(n > 1 for n in getattr(array, "shape", ())) >= 2 and array.dtype.kind in "biufcV"
-    ]
+def _limit(shape: Iterable[int]) -> None:
+    shape = tuple(shape)
+    if math.prod(shape) > MOST_VALUES:
+        raise ValueError(f"its shape {shape} has more than {MOST_VALUES:,} values; split it into several files")
+
+
+def _choose(shapes: Mapping[str, tuple[int, ...]], key: str | None) -> str:
+    """``key``, or the name of the only array that could be an image."""
+    names = [name for name, shape in shapes.items() if sum(n > 1 for n in shape) >= 2]
     if key not in names and (key or len(names) != 1):
-        raise ValueError(f"expected {key or 'one image array'}, found: {', '.join(names) or 'none'}")
-    return np.asarray(arrays[key or names[0]])
+        raise ValueError(f"choose an array by adding ::NAME to the path; it holds: {', '.join(names) or 'no image'}")
+    _limit(shapes[key or names[0]])
+    return key or names[0]
 
 
 def _npy(path: Path, key: str | None) -> np.ndarray:
-    return np.load(path, mmap_mode="r")
+    array = np.load(path, mmap_mode="r")
+    _limit(array.shape)
+    return array
 
 
 def _npz(path: Path, key: str | None) -> np.ndarray:
+    shapes = {}
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                old = np.lib.format.read_magic(member) == (1, 0)
+                header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+                shapes[name.removesuffix(".npy")] = header(member)[0]
     with np.load(path) as arrays:
-        return _choose(arrays, key)
+        return arrays[_choose(shapes, key)]
 
 
 def _matlab(path: Path, key: str | None) -> np.ndarray:
-    """MATLAB keeps slices on the last axis; version 7.3 is HDF5 with the axes reversed."""
+    """With MATLAB's own order of axes. Version 7.3 is HDF5, with the axes reversed."""
     import h5py
     import scipy.io
 
-    if h5py.is_hdf5(path):
-        with h5py.File(path) as file:
-            array = _choose(file, key).T
-        array = array["real"] + 1j * array["imag"] if array.dtype.names else array
-    else:
-        array = _choose(scipy.io.loadmat(path), key)
-    return np.moveaxis(array, 2, 0) if array.ndim == 3 else array
+    if not h5py.is_hdf5(path):
+        listed = scipy.io.whosmat(str(path), appendmat=False)
+        name = _choose({name: shape for name, shape, kind in listed if kind not in ("cell", "struct", "char")}, key)
+        return scipy.io.loadmat(str(path), appendmat=False, variable_names=[name])[name]
+    with h5py.File(path) as file:
+        array = file[_choose({name: getattr(item, "shape", ()) for name, item in file.items()}, key)][()].T
+    return array["real"] + 1j * array["imag"] if array.dtype.names else array
 
 
 def _nifti(path: Path, key: str | None) -> np.ndarray:
-    """Axial slices from the feet up, anterior at the top."""
+    """Axial slices from the feet up, anterior at the top. A single slice is taken in its own plane."""
     import nibabel
 
-    volume = nibabel.as_closest_canonical(nibabel.squeeze_image(nibabel.load(path)))
-    return np.rot90(np.atleast_3d(np.asarray(volume.dataobj))).swapaxes(0, 2).swapaxes(1, 2)
+    scan: Any = nibabel.load(path)
+    _limit(scan.shape[:3])
+    volumes = math.prod(scan.shape[3:])
+    if (key or ("0" if volumes == 1 else "")) not in map(str, range(volumes)):
+        raise ValueError(f"choose a volume by adding ::NUMBER to the path, from 0 to {volumes - 1}")
+    values = np.atleast_3d(scan.dataobj[(..., *np.unravel_index(int(key or 0), scan.shape[3:]))])
+    values = nibabel.apply_orientation(values, nibabel.io_orientation(scan.affine)).squeeze()
+    return np.flip(values.T, -2)
 
 
 def _dicom(path: Path, key: str | None) -> np.ndarray:
-    """Rescaled values, which are Hounsfield units for CT."""
+    """Rescaled values. For CT these are Hounsfield units above air, so that they are proportional to attenuation."""
     import pydicom.pixels
 
-    header = pydicom.dcmread(path)
-    values = pydicom.pixels.apply_modality_lut(header.pixel_array, header).astype(np.float32)
-    if header.get("SamplesPerPixel", 1) > 1:
-        values = values.mean(-1)
-    if header.get("PhotometricInterpretation") == "MONOCHROME1":
-        return values.max() - values
-    return np.maximum(values, AIR) - AIR if header.get("Modality") == "CT" else values
+    scan = pydicom.dcmread(path, defer_size="64 KB")
+    _limit((int(scan.get("NumberOfFrames") or 1), scan.Rows, scan.Columns))
+    shared = (scan.get("SharedFunctionalGroupsSequence") or [{}])[0]  # enhanced multi-frame files rescale here
+    rescale = (shared.get("PixelValueTransformationSequence") or [scan])[0]
+    values = pydicom.pixels.apply_modality_lut(scan.pixel_array, rescale).astype(np.float32)
+    if scan.PhotometricInterpretation == "PALETTE COLOR":
+        return pydicom.pixels.apply_color_lut(scan.pixel_array, scan)[..., :3] @ LUMINANCE
+    if scan.SamplesPerPixel > 1:
+        return values @ LUMINANCE
+    if scan.get("Modality") == "CT":
+        return np.maximum(values, AIR) - AIR
+    return values.max() - values if scan.PhotometricInterpretation == "MONOCHROME1" else values
 
 
 def _picture(path: Path, key: str | None) -> np.ndarray:
-    """Grey values; colour becomes luminance."""
+    """Luminance, the right way up."""
     import PIL.Image
+    import PIL.ImageOps
 
     with PIL.Image.open(path) as picture:
-        return np.asarray(picture.convert("F"))
+        _limit(picture.size)
+        return np.asarray(PIL.ImageOps.exif_transpose(picture).convert("F"))
 
 
 def _tiff(path: Path, key: str | None) -> np.ndarray:
     import tifffile
 
     with tifffile.TiffFile(path) as file:
-        values = file.asarray()
-        return values[..., :3] @ [0.299, 0.587, 0.114] if file.series[0].axes.endswith("S") else values
+        _limit((len(file.series), *file.series[0].shape))
+        values, page = np.stack([series.asarray() for series in file.series]), file.pages.first
+        if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
+            values = (LUMINANCE @ np.asarray(page.colormap))[values]
+        elif page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+            values = values.max() - values.astype(np.float32)
+        elif page.photometric != tifffile.PHOTOMETRIC.MINISBLACK:
+            values = np.moveaxis(values, 1 + file.series[0].axes.index("S"), -1)[..., :3] @ LUMINANCE
+    return values.squeeze()
 
 
-def _fastmri(path: Path, key: str | None) -> np.ndarray:
-    """The magnitude of fully sampled single-coil k-space, cropped to the stored reference's size."""
+def read_fastmri_kspace(path: Path, key: str | None) -> np.ndarray:
+    """(slices, H, W), or (slices, coils, H, W)."""
     import h5py
 
     with h5py.File(path) as file:
-        if "mask" in file or "reconstruction_esc" not in file:
-            raise ValueError("no ground truth: use fastMRI's single-coil training or validation files")
-        kspace, (height, width) = file["kspace"][()], file["reconstruction_esc"].shape[-2:]
-    plane = (-2, -1)
-    images = np.fft.fftshift(np.fft.ifft2(np.fft.ifftshift(kspace, plane), norm="ortho"), plane)
-    top, left = max(0, (images.shape[-2] - height) // 2), max(0, (images.shape[-1] - width) // 2)
-    return images[..., top : top + height, left : left + width]
+        _limit(file["kspace"].shape)
+        return file["kspace"][()]
+
+
+def _fastmri(path: Path, key: str | None) -> np.ndarray:
+    """The magnitude of fully sampled k-space (over coils, the root of the sum of squares), cropped as the reference."""
+    import h5py
+    import scipy.fft
+
+    with h5py.File(path) as file:
+        reference = file.get("reconstruction_esc", file.get("reconstruction_rss"))
+        if "mask" in file or reference is None:
+            raise ValueError("no ground truth: use fastMRI's training or validation files, or 'bench reconstruct'")
+        (height, width), kspace = reference.shape[-2:], file["kspace"]
+        _limit(kspace.shape)
+        top, left = max(0, (kspace.shape[-2] - height) // 2), max(0, (kspace.shape[-1] - width) // 2)
+        slices = []
+        for k in kspace:
+            coils = scipy.fft.fftshift(scipy.fft.ifft2(k.reshape(-1, *k.shape[-2:]), norm="ortho"), (1, 2))
+            slices.append(np.linalg.norm(coils[:, top : top + height, left : left + width], axis=0))
+    return np.stack(slices)
+
+
+def _bart(path: Path, key: str | None) -> np.ndarray:
+    """BART's complex array, with the dimensions that its .hdr lists."""
+    lines = path.with_suffix(".hdr").read_text(encoding="utf-8").splitlines()
+    shape = [int(word) for word in lines[lines.index("# Dimensions") + 1].split()]
+    _limit(shape)
+    return np.fromfile(path.with_suffix(".cfl"), np.complex64, math.prod(shape)).reshape(shape, order="F")
 
 
 def _raw_head(path: Path, key: str | None) -> np.ndarray:
@@ -117,23 +175,54 @@ READERS: dict[str, Reader] = {
     ".tif": _tiff,
     ".tiff": _tiff,
     ".h5": _fastmri,
+    ".cfl": _bart,
     "s1045.ima.gz": _raw_head,
 }
 
 
 def reader_for(path: Path) -> Reader | None:
-    return next((reader for ending, reader in READERS.items() if path.name.lower().endswith(ending)), None)
+    """By the name's ending; DICOM, which often has none, by its signature."""
+    for ending, reader in READERS.items():
+        if path.name.lower().endswith(ending):
+            return reader
+    import pydicom.misc
+
+    return _dicom if path.is_file() and pydicom.misc.is_dicom(path) else None
 
 
-def read_array(path: Path, key: str | None = None) -> np.ndarray:
-    """The (H, W) image or (slices, H, W) volume in a file. ``key`` names the array where a file holds several."""
-    reader = reader_for(path)
+def is_dicom(path: Path) -> bool:
+    return reader_for(path) is _dicom
+
+
+def split_key(spec: str | Path) -> tuple[Path, str | None]:
+    """``PATH::KEY`` chooses an array or a volume within a file."""
+    path, _, key = str(spec).partition("::")
+    return Path(path).expanduser(), key or None
+
+
+def read_array(path: Path, key: str | None = None, reader: Reader | None = None) -> np.ndarray:
+    """The numbers in a file."""
+    reader = reader or reader_for(path)
     if reader is None:
         raise UsageError(f"{path}: unknown format; use one of: {', '.join(e for e in READERS if e[0] == '.')}")
     try:
         array = reader(path, key)
+        finite = np.isfinite(array).all()
     except Exception as error:  # each library has its own ways to report a damaged file
         raise UsageError(f"{path}: cannot be read: {error}") from error
-    if not np.isfinite(array).all():
+    if not finite:
         raise UsageError(f"{path}: holds NaN or infinite values")
     return array
+
+
+def read_slices(path: Path, key: str | None = None) -> np.ndarray:
+    """A file's images as real (slices, H, W). MATLAB and BART keep slices last; elsewhere a last axis of 3 or 4 is colour."""
+    stored = read_array(path, key)
+    array = (np.abs(stored) if np.iscomplexobj(stored) else stored).squeeze()
+    if array.ndim == 3 and reader_for(path) in (_matlab, _bart):
+        array = np.moveaxis(array, 2, 0)
+    elif array.ndim > 2 and array.shape[-1] in (3, 4):
+        array = array[..., :3] @ LUMINANCE
+    if array.ndim not in (2, 3):
+        raise UsageError(f"{path}: expected an image or a stack of images, found shape {stored.shape}")
+    return array.reshape(-1, *array.shape[-2:])

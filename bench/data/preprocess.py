@@ -6,17 +6,9 @@ import PIL.Image
 from bench.data.cards import Card
 
 
-def magnitudes(array: np.ndarray, card: Card) -> np.ndarray:
-    """A file's content as real (slices, H, W)."""
-    if card.planes_are_complex:
-        array = np.hypot(*array)
-    array = np.abs(array) if np.iscomplexobj(array) else array
-    return array.reshape(-1, *array.shape[-2:])
-
-
 def usable_slices(volume: np.ndarray, card: Card) -> list[int]:
     """Those that are not constant, and have more than ``card.filled`` of their pixels above 8 % of the peak."""
-    threshold = 0.08 * volume.max()
+    threshold = 0.08 * volume.max() if card.filled else 0
     return [
         index
         for index, plane in enumerate(volume)
@@ -30,7 +22,8 @@ def to_image(plane: np.ndarray, card: Card, size: tuple[int, int] | None) -> np.
     target = np.array(size or np.rint(field), int)
     height, width = np.rint(target * (field / target).min()).astype(int)
     top, left = (plane.shape[0] - height) // 2, (plane.shape[1] - width) // 2
-    image = plane[top : top + height, left : left + width].astype(np.float32)
+    image = plane[top : top + height, left : left + width].astype(np.float64)
+    image = (image / (abs(image).max() or 1)).astype(np.float32)  # first, since any scale must survive float32
     resized = PIL.Image.fromarray(image).resize((int(target[1]), int(target[0])), PIL.Image.Resampling.BICUBIC)
     image = np.asarray(resized).clip(image.min(), image.max())
     if card.subtract_minimum or image.min() < 0:

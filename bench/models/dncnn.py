@@ -58,14 +58,18 @@ class DnCNN(nn.Module):
             weight += 0.003 * torch.randn(weight.shape, generator=generator)
 
     def penalty(self) -> Tensor:
-        """Pulls every singular value above the bound back. Rescaling at each step instead wears the output away."""
+        """Pulls every singular value above the bound back (rescaling at each step instead wears the output away), and
+        keeps the first filters' means at zero: a prior that responds to brightness sets slow waves off in plug-and-play.
+        """
         values = (torch.linalg.svdvals(_response(conv.weight)) for conv in self.cnn.convs)
-        return PENALTY * torch.stack([(v - self.bound).relu().square().sum() / len(v) for v in values]).sum()
+        excess = torch.stack([(v - self.bound).relu().square().sum() / len(v) for v in values]).sum()
+        return PENALTY * (excess + 10 * self.cnn.convs[0].weight.sum((2, 3)).square().sum())
 
     @torch.no_grad()
     def finish(self) -> None:
         """Rescale what the penalty left above the bound, biases included, so that the ReLUs switch where they did."""
-        scale = 1.0
+        scale, first = 1.0, self.cnn.convs[0].weight
+        first -= first.mean((2, 3), keepdim=True)
         for conv in self.cnn.convs:
             excess = max(1.0, float(operator_norm(conv.weight, 32)) / self.bound)
             conv.weight /= excess

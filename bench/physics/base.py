@@ -26,6 +26,8 @@ class Physics(LinearPhysics):
 
     modality: str
     noiseless: bool
+    channels = 1
+    capturable = True  # whether its operators can be part of a CUDA graph
 
     def __init__(self, size: tuple[int, int]) -> None:
         super().__init__()
@@ -41,8 +43,10 @@ class Physics(LinearPhysics):
 
     def measure(self, x: Tensor, seed: int | Sequence[int] = 0) -> Tensor:
         """Simulate a scan of ``x``. Each image gets its own noise, from ``seed`` or from its own entry of a list."""
-        if x.ndim != 4 or tuple(x.shape[1:]) != (1, *self.size):
-            raise UsageError(f"images have shape {tuple(x.shape)}; this physics takes (B, 1, *{self.size})")
+        if x.ndim != 4 or tuple(x.shape[1:]) != (self.channels, *self.size):
+            raise UsageError(
+                f"images have shape {tuple(x.shape)}; this physics takes (B, {self.channels}, *{self.size})"
+            )
         seeds = [derive_seed(int(seed), i) for i in range(len(x))] if isinstance(seed, int | Integral) else seed
         if len(seeds) != len(x):
             raise UsageError(f"{len(seeds)} seeds for {len(x)} images; pass one seed, or one for each image")
@@ -110,7 +114,7 @@ class Physics(LinearPhysics):
 
     def check(self, y: Tensor) -> None:
         """Refuse a ``y`` that this physics cannot have measured."""
-        shape = self.on(y.device).A(torch.zeros(1, 1, *self.size, device=y.device)).shape
+        shape = self.on(y.device).A(torch.zeros(1, self.channels, *self.size, device=y.device)).shape
         if y.shape[1:] != shape[1:] or shape[0] not in (1, len(y)) or not len(y) or y.dtype != torch.float32:
             raise UsageError(f"y is {y.dtype} of shape {tuple(y.shape)}; this physics gives float32 of {tuple(shape)}")
         if not y.isfinite().all():

@@ -36,8 +36,9 @@ class CT(Physics):
     Args:
         size: the side of the square image.
         views: projections spread over 180 degrees.
-        i0: photons a ray; ``None`` for no noise.
+        i0: photons a ray; ``None`` for no counting noise.
         electronic: the deviation of the detector's Gaussian noise, in counts.
+        sigma: with ``i0=None``, the deviation of plain Gaussian noise on the line integrals.
         detectors: by default, enough to cover the image's diagonal.
         projector: ``sparse`` or ``torch_radon``.
     """
@@ -54,6 +55,7 @@ class CT(Physics):
         electronic: float = 30.0,
         detectors: int | None = None,
         projector: str = "sparse",
+        sigma: float = 0.0,
     ) -> None:
         side, other = (size, size) if isinstance(size, int) else size
         if side != other or views < 1:
@@ -64,7 +66,7 @@ class CT(Physics):
         self.geometry = Geometry(side, views, detectors or math.ceil(math.sqrt(2) * side))
         self.projector = make_projector(projector, self.geometry)
         self.i0, self.electronic, self.mu = i0, electronic, 0.0064 * 256 / side
-        self.noiseless = i0 is None
+        self.sigma, self.noiseless = sigma, i0 is None and not sigma
         self.register_buffer("_fbp_filter", _ramp(self.geometry.detectors) * math.pi / views)
         # FBP's ramp inverts R^T R where views overlap. Beyond that each view stands alone, with a gain of at most its
         # longest chord. Capping the ramp there keeps A^H W A near a projection.
@@ -85,14 +87,14 @@ class CT(Physics):
 
     def corrupt(self, clean: Tensor, streams: Streams) -> Tensor:
         if self.i0 is None:
-            return clean
+            return super().corrupt(clean, streams)
         counts = streams.poisson(self.i0 * torch.exp(-self.mu * clean)) + self.electronic * streams.normal(clean)
         return -torch.log(counts.clamp_min(1) / self.i0) / self.mu
 
     def noise_like(self, y: Tensor, streams: Streams) -> Tensor:
         """Gaussian noise with the variance that the log gives each ray: ``(c + electronic²) / (mu c)²`` at c counts."""
         if self.i0 is None:
-            return NOISELESS_DEVIATION * math.sqrt(self.size[0]) * streams.normal(y)
+            return (self.sigma or NOISELESS_DEVIATION * math.sqrt(self.size[0])) * streams.normal(y)
         counts = self.i0 * torch.exp(-self.mu * y)
         # The expansion of the log fails once the noise rivals the count; the clamp at one count bounds it there.
         relative = ((counts + self.electronic**2).sqrt() / counts).clamp_max(1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.data.formats import read_array
+from bench.data.formats import read_array, split_key
 from bench.errors import UsageError, unknown
 
 CENTRE_RADIUS = 0.085  # cycles a pixel: the fully sampled centre of AdaptNet's released Gaussian mask
@@ -13,13 +13,14 @@ CENTRE_RADIUS = 0.085  # cycles a pixel: the fully sampled centre of AdaptNet's 
 Size = tuple[int, int]
 
 
-def _radius(size: Size) -> np.ndarray:
+def frequency_radius(size: Size) -> np.ndarray:
+    """Each point's distance from the centre of k-space, in cycles a pixel."""
     rows, columns = (np.fft.fftshift(np.fft.fftfreq(n)) for n in size)
     return np.hypot(rows[:, None], columns)
 
 
 def _centre(size: Size, count: int) -> np.ndarray:
-    centre = _radius(size) <= CENTRE_RADIUS
+    centre = frequency_radius(size) <= CENTRE_RADIUS
     if centre.sum() > count:
         raise UsageError(
             f"ratio {count / centre.size:.3g} is less than the mask's fully sampled centre; "
@@ -36,7 +37,7 @@ def _lowest(priority: np.ndarray, count: int) -> np.ndarray:
 
 def _gaussian(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
     """A full centre, then a draw without replacement with weight exp(-r² / (2 x 0.15²)) + 0.25."""
-    weight = np.exp(-(_radius(size) ** 2) / (2 * 0.15**2)) + 0.25
+    weight = np.exp(-(frequency_radius(size) ** 2) / (2 * 0.15**2)) + 0.25
     return _lowest(np.where(_centre(size, count), -1, rng.exponential(size=size) / weight), count)
 
 
@@ -56,13 +57,13 @@ def _radial(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
         mask[rows[inside], columns[inside]] = True
         if mask.sum() >= count:
             break
-    return _lowest(_radius(size) + ~mask, count)
+    return _lowest(frequency_radius(size) + ~mask, count)
 
 
 def _poisson(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
     """A full centre, then dart throwing with a disc that grows with frequency and shrinks until the count is met."""
     mask, reach = _centre(size, count), 12
-    growth = 1 + 2 * _radius(size)
+    growth = 1 + 2 * frequency_radius(size)
     offsets = np.arange(-reach, reach + 1)
     cone = np.hypot(offsets[:, None], offsets)
     padded = np.full((size[0] + 2 * reach, size[1] + 2 * reach), float(reach))
@@ -104,13 +105,13 @@ FAMILIES: dict[str, Callable[[Size, int, np.random.Generator], np.ndarray]] = {
 
 def read_mask(path: Path) -> np.ndarray:
     """Read a mask of two values, zero being unsampled, whose centre of k-space is in the middle or in the corner."""
-    values = read_array(path).squeeze()
+    values = read_array(*split_key(path)).squeeze()
     if values.ndim != 2 or not values.any() or len(np.unique(values[values != 0])) > 1:
         raise UsageError(f"{path}: a mask is a 2-D array of zeros and one other value; this has shape {values.shape}")
     mask = values != 0
     if mask.all():
         return mask
-    near = np.exp(-((_radius(mask.shape) / 0.04) ** 2))
+    near = np.exp(-((frequency_radius(mask.shape) / 0.04) ** 2))
     middle, corner = (float((m * near).sum() / near.sum()) for m in (mask, np.fft.fftshift(mask)))
     if abs(middle - corner) < 0.1 and not np.array_equal(mask, np.fft.fftshift(mask)):
         raise UsageError(
@@ -124,7 +125,7 @@ def sampling_mask(kind: str | Path, size: Size, ratio: float = 0.25, seed: int =
     """A mask of a family in `FAMILIES` that samples ``ratio`` of k-space, or the mask in the file ``kind``."""
     size = (size[0], size[1])
     if kind not in FAMILIES:
-        if not Path(kind).is_file():
+        if not split_key(kind)[0].is_file():
             raise unknown("mask", str(kind), [*FAMILIES, "or the path of a file"])
         mask = read_mask(Path(kind))
         if mask.shape != size:

@@ -27,8 +27,9 @@ def named(rows: pd.DataFrame) -> pd.DataFrame:
     """``rows`` with each `Dimension` as text."""
     ct = rows.views.notna()
     noise = rows.noise.map({value: f"{value:g}" for value in rows.noise.unique()}).astype("str")
+    coils = (", " + rows.coils.astype("str") + " coils").where(rows.coils.notna(), "")
     return rows.assign(
-        sampling=rows["mask"].replace(MASKS).where(~ct, "CT, " + rows.views.astype("str") + " views"),
+        sampling=(rows["mask"].replace(MASKS) + coils).where(~ct, "CT, " + rows.views.astype("str") + " views"),
         level=rows.ratio.map(_ratios(rows.ratio)).astype("str").where(~ct, "I0 = " + noise),
         noise=noise,
     )

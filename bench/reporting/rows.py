@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,13 +26,13 @@ COLUMNS = {
     **_typed("seed steps", "Int64"),
     "status": "str",
     **_typed("psnr ssim seconds sampled", "float64"),
-    **_typed("views parameters full_budget", "Int64"),
+    **_typed("views coils parameters full_budget", "Int64"),
     "oracle": "bool",
     **_typed("part physics noise_model projector weights group precision hardware metric notes key image truth", "str"),
 }
 CURVE_COLUMNS = {
-    **{name: COLUMNS[name] for name in ("part", "dataset", "sample", "mask", "ratio", "noise", "views", "backbone")},
-    **{name: COLUMNS[name] for name in ("method", "label", "protocol", "seed", "key")},
+    **{name: COLUMNS[name] for name in ("part", "dataset", "sample", "mask", "ratio", "noise", "views", "coils")},
+    **{name: COLUMNS[name] for name in ("backbone", "method", "label", "protocol", "seed", "key")},
     **{"step": "Int64", "psnr": "float64", "ssim": "float64"},
 }
 
@@ -93,9 +93,14 @@ class RunFolder:
         write_csv(self.path / "samples.csv", rows, COLUMNS)
         write_csv(self.path / "curves.csv", curves, CURVE_COLUMNS)
 
-    def own(self, folder: str, names: Iterable[str]) -> None:
+    def owned(self, folder: str) -> set[Path]:
+        """The files of ``folder`` that a run made."""
+        index = self.path / folder / ".generated"
+        return {index.parent / Path(name).name for name in (index.read_text().split() if index.exists() else ())}
+
+    def own(self, folder: str, names: Collection[str]) -> None:
         """Record which files of ``folder`` were just made, and remove those that only an earlier run made."""
-        index, names = self.path / folder / ".generated", sorted(names)
-        for name in set(index.read_text().splitlines() if index.exists() else ()) - set(names):
-            (index.parent / Path(name).name).unlink(missing_ok=True)
-        write_text(index, "".join(f"{name}\n" for name in names))
+        for path in self.owned(folder):
+            if path.name not in names:
+                path.unlink(missing_ok=True)
+        write_text(self.path / folder / ".generated", "".join(f"{name}\n" for name in sorted(names)))

@@ -1,5 +1,6 @@
 """From the store to a run's rows, curves and images."""
 
+import io
 import json
 import re
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.atomic import replacing
+from bench.atomic import copy_file, replacing
 from bench.metrics import CONVENTION
 from bench.reporting.rows import COLUMNS, CURVE_COLUMNS
 from bench.runner.keys import Keys
@@ -53,8 +54,11 @@ def _at_best_step(outcome: Outcome) -> Outcome:
 
 def _save(out: Path, words: list[str], key: str, image: np.ndarray) -> str:
     name = f"images/{re.sub(r'[^A-Za-z0-9.]+', '_', ' '.join(words))[-120:].lstrip('.')}_{key[:10]}.npy"
-    with replacing(out / name) as temporary:
-        np.save(temporary, image)
+    content = io.BytesIO()
+    np.save(content, image)
+    if not (out / name).exists() or (out / name).read_bytes() != content.getvalue():
+        with replacing(out / name) as temporary:
+            temporary.write_bytes(content.getvalue())
     return name
 
 
@@ -63,15 +67,19 @@ def collect(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for every planned unit, whatever its status. Reconstructions and clean images go to ``out/images``."""
     rows, curves, truths = [], [], dict[str, str]()
+    own = Store(out / "store")  # where the store is shared, the folder gets its own copy, to be complete for `merge`
     for cell in cells:
-        ready = not cell.weights or cell.weights.path.exists()
+        ready = not cell.weights or cell.weights.ready
         for scan, key in zip(cell.scans, keys.of(cell) if ready else [""] * len(cell.scans), strict=True):
             row = _description(cell, scan, precision) | {"key": key[:16]}
             stored = store.get(key) if ready else None
             if stored is None:
-                rows.append(row | {"status": "failed" if key in failed else "not run" if ready else "no model"})
+                causes = {key, *(weights.path.name for weights in (cell.weights.lineage if cell.weights else ()))}
+                rows.append(row | {"status": "failed" if causes & failed else "not run" if ready else "no model"})
                 continue
             outcome, image, best = stored
+            if not own.path(key).exists():
+                copy_file(store.path(key), own.path(key))
             words = [scan.dataset.name, Path(scan.sample.name).name]
             if scan.sha256 not in truths:
                 truths[scan.sha256] = _save(out, [*words, "truth"], scan.sha256, scan.image())

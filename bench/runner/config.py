@@ -13,13 +13,13 @@ from bench.training.recipe import Ratio, Side
 T = TypeVar("T")
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     """One value stands for a list of one, and a repeated value counts once."""
     values = value if isinstance(value, list) else [value]
     return [item for index, item in enumerate(values) if item not in values[:index]]
 
 
-Swept = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1)]
+Swept = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
 
 
 class Entry(Settings):
@@ -55,6 +55,7 @@ class Grid(Settings):
     samples: PositiveInt | None = None
     size: tuple[Side, Side] | None = None
     noise_model: Literal["complex", "real"] = "complex"
+    coils: PositiveInt = 1
     projector: Literal["sparse", "torch_radon"] = "sparse"
     denoiser: str = "prior_natural"
     steps: NonNegativeInt | None = None
@@ -71,11 +72,15 @@ class Whole(Settings):
     tables: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Layout] = {}
     figures: list[Literal["curves", "panel", "spectrum"]] = ["curves", "panel"]
     only: list[str] = []
-    plugins: Annotated[list[str], BeforeValidator(_listed)] = []
+    plugins: Annotated[list[str], BeforeValidator(listed)] = []
     device: str = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"
+    add_plugins: bool = False
     train: bool = True
     store: str | None = None
+    launcher: Literal["local", "slurm"] = "local"
+    workers: PositiveInt | None = None
+    slurm: dict[str, Any] = {}
 
 
 class Config(Whole):

@@ -12,7 +12,7 @@ from bench.data.datasets import Dataset, Sample, open_dataset
 from bench.errors import UsageError
 from bench.hashing import derive_seed
 from bench.models.loading import ARCHITECTURES, load_model
-from bench.registry import load_file
+from bench.registry import installed_methods, load_file, method_class
 from bench.runner.columns import Column, columns_of
 from bench.runner.config import Config, Entry, Grid
 from bench.runner.settings import Setting, settings_of
@@ -95,17 +95,19 @@ def _cells(part: str, grid: Grid) -> Iterator[Cell]:
                 yield Cell(part, grid, setting, shown, column, chosen, protocol, seed, scans)
 
 
-def _with_control(grid: Grid) -> Grid:
-    """Redrawn rows always stand beside the frozen model under the same protocol."""
-    if "redrawn" not in grid.protocols or any(entry.name == CONTROL for entry in grid.methods):
-        return grid
-    return grid.model_copy(update={"methods": [Entry(name=CONTROL), *grid.methods]})
+def _completed(grid: Grid, outside: list[str]) -> Grid:
+    """With the ``outside`` methods that fit its physics; redrawn rows also get the frozen model as their control."""
+    listed = {entry.name for entry in grid.methods}
+    before = [CONTROL] if "redrawn" in grid.protocols and CONTROL not in listed else []
+    after = [name for name in outside if name not in listed and grid.physics in method_class(name).modalities]
+    entries = [*(Entry(name=name) for name in before), *grid.methods, *(Entry(name=name) for name in after)]
+    return grid.model_copy(update={"methods": entries})
 
 
 def plan(config: Config) -> list[Cell]:
-    for plugin in config.plugins:
-        load_file(Path(plugin))
-    cells = [cell for part, grid in config.parts.items() for cell in _cells(part, _with_control(grid))]
+    outside = [name for plugin in config.plugins for name in load_file(Path(plugin))] + installed_methods()
+    grids = {part: _completed(grid, outside * config.add_plugins) for part, grid in config.parts.items()}
+    cells = [cell for part, grid in grids.items() for cell in _cells(part, grid)]
     for path in {cell.weights.path for cell in cells if cell.weights and not cell.weights.recipe}:
         load_model(path)
     return cells

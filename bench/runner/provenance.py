@@ -35,14 +35,14 @@ def _commit() -> str | None:
 def provenance(config: Config, cells: list[Cell], device: torch.device) -> dict[str, Any]:
     datasets = {scan.dataset.name: scan.dataset.card for cell in cells for scan in cell.scans}
     images = {(scan.dataset.name, scan.sha256) for cell in cells for scan in cell.scans}
-    weights = {w.name: w for cell in cells if cell.weights for w in cell.weights.lineage if w.path.exists()}
+    weights = {w.name: w for cell in cells if cell.weights for w in cell.weights.lineage if w.ready}
     return {
         "format": FORMAT,
         "config": config.model_dump(mode="json"),
         "commit": _commit(),
         "versions": {"tta-recon-bench": bench.__version__, "python": platform.python_version()}
         | {name: importlib.metadata.version(name) for name in LIBRARIES},
-        "device": {"type": device.type, "name": describe(device)},
+        "device": {"type": device.type, "name": "chosen by Slurm" if config.launcher == "slurm" else describe(device)},
         "datasets": {
             name: card.model_dump(include={"title", "stands_in_for", "licence", "credit"})
             | {"sha256": digest(sorted(image for owner, image in images if owner == name))}
@@ -69,9 +69,9 @@ def headline(config: Config, cells: list[Cell]) -> str:
 
 
 @torch.no_grad()
-def training_minutes(recipe: Recipe, engine: Engine, device: torch.device) -> float:
+def training_minutes(recipe: Recipe, device: torch.device) -> float:
     """A rough estimate, from timing the network's convolutions here."""
-    model = engine.prepare(build(recipe.architecture, recipe.shape), device)
+    model = Engine().prepare(build(recipe.architecture, recipe.shape), device)
     stacks = [module for module in model.modules() if isinstance(module, ConvStack)]
     x = torch.zeros(8 if device.type == "cuda" else 1, 1, 128, 128, device=device)
     for _ in range(2):

@@ -10,9 +10,11 @@ import numpy as np
 
 from bench.data.cards import card_names, named_card
 from bench.data.fetch import obtain
+from bench.data.formats import split_key
 from bench.errors import unknown
-from bench.hashing import file_digest
+from bench.hashing import digest
 from bench.physics.base import Physics
+from bench.physics.coils import CoilMRI, birdcage_maps
 from bench.physics.ct import CT
 from bench.physics.masks import FAMILIES, read_mask, sampling_mask
 from bench.physics.mri import MRI
@@ -26,16 +28,22 @@ class MRISetting:
     noise: float
     noise_model: str
     file: Path | None = None
+    coils: int = 1
 
     def columns(self) -> dict[str, Any]:
-        return {"mask": self.mask, "ratio": self.ratio, "noise": self.noise, "noise_model": self.noise_model}
+        return {"mask": self.mask, "ratio": self.ratio, "noise": self.noise, "noise_model": self.noise_model} | (
+            {"coils": self.coils} if self.coils > 1 else {}
+        )
 
     def identity(self) -> list[Any]:
-        return [file_digest(self.file) if self.file else self.mask, self.ratio, self.noise, self.noise_model]
+        mask = digest(np.packbits(read_mask(self.file)).tolist()) if self.file else self.mask
+        return [mask, self.ratio, self.noise, self.noise_model, self.coils]
 
     def physics(self, size: tuple[int, int], seeds: Sequence[int]) -> Physics:
         """Each image gets its own mask of the family."""
         masks = np.stack([sampling_mask(self.file or self.mask, size, self.ratio, seed) for seed in seeds])
+        if self.coils > 1:
+            return CoilMRI(masks, birdcage_maps(self.coils, size), self.noise, self.noise_model)  # type: ignore[arg-type]
         return MRI(masks, self.noise, self.noise_model)  # type: ignore[arg-type]
 
 
@@ -72,7 +80,7 @@ def _mask_file(spec: str) -> tuple[str, Path]:
         if name not in masks:
             raise unknown(f"mask of {source}:", name, masks)
         return source, obtain(card, masks[name])
-    if not Path(spec).expanduser().is_file():
+    if not split_key(spec)[0].is_file():
         raise unknown("mask", spec, [*FAMILIES, "or the path of a file"])
     return spec, Path(spec).expanduser()
 
@@ -84,5 +92,9 @@ def settings_of(grid: Grid) -> list[Setting]:
     for mask in grid.masks:
         name, file = (mask, None) if mask in FAMILIES else _mask_file(mask)
         ratios = [round(float(read_mask(file).mean()), 2)] if file else grid.ratios
-        found += [MRISetting(name, ratio, noise, grid.noise_model, file) for ratio in ratios for noise in grid.noise]
+        found += [
+            MRISetting(name, ratio, noise, grid.noise_model, file, grid.coils)
+            for ratio in ratios
+            for noise in grid.noise
+        ]
     return found

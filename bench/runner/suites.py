@@ -77,7 +77,7 @@ def load_config(suite: str | Path, scale: str, overrides: Mapping[str, Any]) -> 
 
     base, given = at_scale(_compose(path)), {key: _plain(value) for key, value in overrides.items()}
     parts = _merge(base.pop("parts", None) or {"main": {}})
-    everything = _merge(base, given)
+    everything = _merge({"add_plugins": suite in builtin_suites() and "methods" not in given}, base, given)
     # A suite drops a table that it inherits by setting it to null.
     everything["tables"] = {
         name: table for name, table in _merge(everything.get("tables") or {}).items() if table is not None

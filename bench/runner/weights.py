@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bench.data.datasets import open_dataset
+from bench.data.folders import sources_under
 from bench.errors import UsageError, validated
 from bench.hashing import digest, file_digest
 from bench.locations import cache
@@ -25,8 +27,17 @@ class Weights:
     start: "Weights | None" = None
 
     @property
+    def ready(self) -> bool:
+        """Whether the file is there and whole. A cached one that is damaged is trained again."""
+        try:
+            read_record(self.path)
+        except UsageError:
+            return False
+        return True
+
+    @property
     def record(self) -> Record:
-        if self.recipe and not self.path.exists():
+        if self.recipe and not self.ready:
             return Record(architecture=self.recipe.architecture, shape=self.recipe.shape, recipe=self.recipe)
         return read_record(self.path)
 
@@ -43,9 +54,9 @@ def _to_train(name: str, values: Mapping[str, Any], grid: Grid) -> Weights:
     others = grid.model_copy(update={"models": {key: value for key, value in grid.models.items() if key != name}})
     start = find_weights(recipe.start, others) if recipe.start else None
     origin = start and (start.path.name if start.recipe else file_digest(start.path))
-    own_data = Path(recipe.dataset.rpartition(":")[2]).expanduser()
-    files = sorted(own_data.rglob("*")) or [own_data] if own_data.exists() and "/" in recipe.dataset else []
-    key = digest(recipe.model_dump(), origin, [file_digest(file) for file in files if file.is_file()])
+    own_data = open_dataset(recipe.dataset).root
+    files = [source.path for source in sources_under(own_data)] if own_data else []
+    key = digest(recipe.model_dump(), origin, [file_digest(file) for file in files])
     return Weights(name, cache("models") / f"{key[:24]}.safetensors", recipe, start)
 
 

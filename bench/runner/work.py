@@ -1,15 +1,17 @@
 """Filling the store: train the models that are missing, then compute the units that are."""
 
-import itertools
+import math
 import time
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import torch
+from filelock import FileLock
 
 from bench.engine import Engine
+from bench.errors import UsageError
 from bench.progress import progress
 from bench.runner.execute import execute
 from bench.runner.keys import Keys
@@ -18,10 +20,12 @@ from bench.runner.store import Store
 from bench.runner.weights import Weights
 from bench.training.loop import train
 
+CHUNK = 32  # images of a cell that stay with one worker, so that its batches are full
+
 
 @dataclass(frozen=True)
 class Job:
-    """One batch of one cell."""
+    """Images of one cell and one size."""
 
     cell: Cell
     scans: list[Scan]
@@ -42,7 +46,18 @@ class Job:
 def untrained(cells: list[Cell]) -> list[Weights]:
     """The models to train, each after the one that it starts from."""
     needed = [weights for cell in cells if cell.weights for weights in cell.weights.lineage]
-    return list({weights.path: weights for weights in needed if not weights.path.exists()}.values())
+    return list({weights.path: weights for weights in needed if not weights.ready}.values())
+
+
+def share_of(cells: list[Cell], index: int, count: int) -> list[Cell]:
+    """Share ``index`` of ``count``, of about equal cost. It depends on the plan alone, so workers need not talk."""
+    chunks = [replace(c, scans=c.scans[i : i + CHUNK]) for c in cells for i in range(0, len(c.scans), CHUNK)]
+    loads, mine = [0.0] * count, []
+    for chunk in sorted(chunks, key=lambda chunk: -Job(chunk, chunk.scans, []).cost):
+        lightest = loads.index(min(loads))
+        loads[lightest] += Job(chunk, chunk.scans, []).cost
+        mine += [chunk] * (lightest == index)
+    return mine
 
 
 @dataclass
@@ -56,58 +71,73 @@ class Worker:
     deadline: float
     quiet: bool
     failed: set[str] = field(default_factory=set)
+    died: bool = False  # another process ended without finishing its share
 
     def train(self, weights: Weights) -> None:
-        recipe, start = weights.recipe, weights.start.path if weights.start else None
-        if recipe and time.monotonic() < self.deadline:
-            with progress(recipe.steps, self.quiet) as advance:
+        """Another process that wants the same model waits for this one, and then finds it done."""
+        recipe, start = weights.recipe, weights.start
+        if recipe is None or time.monotonic() > self.deadline or (start and not start.ready):
+            return
+        weights.path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(weights.path.with_suffix(".lock")), progress(recipe.steps, self.quiet) as update:
+            if weights.ready:
+                return
 
-                def report(step: int, loss: float) -> None:
-                    advance(1, f"training {weights.name}, step {step}")
+            def report(step: int, loss: float) -> None:
+                update(step, f"training {weights.name}, step {step}")
 
+            origin = start.path if start else None
+            try:
                 train(
-                    recipe, weights.path, self.device, self.engine, start=start, deadline=self.deadline, report=report
+                    recipe, weights.path, self.device, self.engine, start=origin, deadline=self.deadline, report=report
                 )
+            except (UsageError, RuntimeError):  # divergence or lack of memory fails the cells that need this model
+                self.fail(f"training {weights.name}", [weights.path.name], traceback.format_exc())
 
-    def jobs(self, cells: list[Cell], keys: Keys) -> list[Job]:
-        """What the store lacks, in batches of one size. A unit that several cells share is computed once."""
+    def missing(self, cells: list[Cell], keys: Keys) -> list[Job]:
+        """What the store lacks, by cell and image size. A unit that several cells share is listed once."""
         jobs, claimed = [], set[str]()
         for cell in cells:
-            if cell.weights and not cell.weights.path.exists():
+            if cell.weights and not cell.weights.ready:
                 continue
             pairs = zip(cell.scans, keys.of(cell), strict=True)
-            missing = [(scan, key) for scan, key in pairs if key not in claimed and self.store.get(key) is None]
-            claimed.update(key for _, key in missing)
-            for size, group in itertools.groupby(sorted(missing, key=lambda p: p[0].size), lambda p: p[0].size):
-                while batch := list(itertools.islice(group, self.engine.batch_size(size[0] * size[1], self.device))):
-                    jobs.append(Job(cell, [scan for scan, _ in batch], [key for _, key in batch]))
+            lacking = {key: scan for scan, key in pairs if key not in claimed and self.store.get(key) is None}
+            claimed.update(lacking)
+            for size in dict.fromkeys(scan.size for scan in lacking.values()):
+                same = {key: scan for key, scan in lacking.items() if scan.size == size}
+                jobs.append(Job(cell, list(same.values()), list(same)))
         return jobs
 
     def compute(self, jobs: list[Job]) -> None:
+        """Batch by batch, each stored as soon as it is done."""
         if not jobs:
             return
         torch.optim.Adam([torch.zeros(1)])  # its first use imports for a second, which is no method's time
-        with progress(sum(job.cost for job in jobs), self.quiet) as advance:
+        with progress(sum(job.cost for job in jobs), self.quiet) as update:
+            done = 0.0
             for job in jobs:
-                if time.monotonic() > self.deadline:
-                    return
-                advance(0, str(job))
-                self._compute(job)
-                advance(job.cost, str(job))
+                size = self.engine.batch_size(math.prod(job.scans[0].size), self.device)
+                for start in range(0, len(job.scans), size):
+                    if time.monotonic() > self.deadline:
+                        return
+                    batch = Job(job.cell, job.scans[start : start + size], job.keys[start : start + size])
+                    update(done, str(batch))
+                    self._compute(batch)
+                    done += batch.cost
 
     def _compute(self, job: Job) -> None:
         try:
             results = list(execute(job.cell, job.scans, self.engine, self.device))
         except Exception:  # a method's fault fails its own cells, and no others
-            self._fail(job, job.keys, traceback.format_exc())
+            self.fail(str(job), job.keys, traceback.format_exc())
             return
         for key, scan, result in zip(job.keys, job.scans, results, strict=True):
             if result is None:
-                self._fail(job, [key], f"the reconstruction of {scan.sample.name} is not finite\n")
+                self.fail(str(job), [key], f"the reconstruction of {scan.sample.name} is not finite\n")
             else:
                 self.store.put(key, *result)
 
-    def _fail(self, job: Job, keys: list[str], reason: str) -> None:
+    def fail(self, what: str, keys: list[str], reason: str) -> None:
         self.failed.update(keys)
         with self.log.open("a", encoding="utf-8") as log:
-            log.write(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {job}\n{reason}\n")
+            log.write(f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {what}\n{reason}\n")

@@ -2,6 +2,7 @@
 
 import math
 import time
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -72,7 +73,7 @@ def train(
     trainer = Trainer(recipe, device, engine, start)
     partial = out.with_name(f"{out.name}.{digest(recipe.model_dump())[:12]}.partial")
     done, seconds = 0, 0.0
-    if partial.exists():
+    if zipfile.is_zipfile(partial):  # neither missing nor cut short
         state = torch.load(partial, device, weights_only=True)
         trainer.model.load_state_dict(state["model"])
         trainer.optimiser.load_state_dict(state["optimiser"])

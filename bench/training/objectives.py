@@ -11,7 +11,7 @@ from bench.physics.linear import per_image
 from bench.training.batches import Batch
 
 INNER_STEPS, INNER_LR = 2, 1e-4
-PROBE_ITERATIONS, GROWTH_WEIGHT = 20, 10
+PROBE_ITERATIONS, GROWTH_WEIGHT = 20, 30
 
 
 def _log_error(output: Tensor, x: Tensor) -> Tensor:
@@ -46,12 +46,13 @@ def _growth(denoiser: nn.Module, x: Tensor, direction: Tensor) -> Tensor:
 
 
 def denoising(model: nn.Module, batch: Batch) -> Tensor:
-    """Two corners of the batch are probed for growth, one with little noise and one with all of it."""
+    """The two most detailed corners of the batch are probed for growth, one of them at three times its contrast."""
     x, streams = batch.x, batch.streams()
-    noisy = x + batch.noise * streams.normal(x)
-    probes = torch.cat([x[:1].lerp(noisy[:1], 0.2), noisy[-1:]])[..., :32, :32]
-    direction = streams.normal(x)[[0, -1], :, :32, :32]
-    return _log_error(model(noisy), x) + GROWTH_WEIGHT * _growth(model, probes, direction).mean()
+    noise, direction = batch.noise * streams.normal(x), streams.normal(x)
+    first, second = x[..., :32, :32].std((1, 2, 3)).argsort(descending=True)[[0, 1 % len(x)]]
+    probes = torch.stack([3 * x[first] + 0.2 * noise[first], x[second] + 0.5 * noise[second]])[..., :32, :32]
+    growth = _growth(model, probes, direction[[0, -1], :, :32, :32])
+    return _log_error(model(x + noise), x) + GROWTH_WEIGHT * growth.mean()
 
 
 def ddssl(model: nn.Module, batch: Batch) -> Tensor:

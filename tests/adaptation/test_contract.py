@@ -1,6 +1,5 @@
 """What every registered method promises, on every physics that it supports."""
 
-import copy
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ import torch
 import bench
 from bench.engine import Engine
 from bench.registry import method_class, method_summaries
+from bench.testing import check_method, example
 
 VARIANTS = [
     ("adaptnet", {"variant": "paper"}),
@@ -18,39 +18,49 @@ VARIANTS = [
 CASES = [
     pytest.param(name, options, modality, id="-".join(map(str, [name, *options.values(), modality])))
     for name, options in [*((name, {}) for name in method_summaries()), *VARIANTS]
-    for modality in method_class(name).modalities
-    if "stop" not in options or modality == "mri"
+    for modality in ("mri", "ct")
+    if modality in method_class(name).modalities and ("stop" not in options or modality == "mri")
 ]
 every_method = pytest.mark.parametrize(("name", "options", "modality"), CASES)
 
 
-@pytest.fixture
-def setup(images, small_backbone, name, options, modality):
-    fields = method_class(name).model_fields
+def briefly(name, options):
     brief = {"steps": 4, "draws": 2, "last_iterations": 100}
-    method = bench.get_method(name, **{key: value for key, value in brief.items() if key in fields} | options)
-    masks = torch.stack([bench.make_mask("gaussian", (24, 24), 0.4, seed) for seed in range(3)])
-    physics = bench.MRI(masks, 0.03) if modality == "mri" else bench.CT(24, 12, 1e5)
+    return {key: value for key, value in brief.items() if key in method_class(name).model_fields} | options
+
+
+@pytest.fixture
+def setup(small_backbone, name, options, modality):
+    method = bench.get_method(name, **briefly(name, options))
     weights = {"backbone": small_backbone, "denoiser": "prior_natural"}.get(method.needs)
-    x = images((24, 24), 3)
-    return method, lambda **how: weights and bench.load_model(weights, **how), x, physics.measure(x), physics
+    return method, lambda **how: weights and bench.load_model(weights, **how), *example(modality)
 
 
-@every_method
-def test_images_are_independent_and_nothing_else_changes(setup, scores):
-    method, load, x, y, physics = setup
-    model, seen = load(precision="fp32"), {}
-    weights, scan, state = model and copy.deepcopy(model.state_dict()), y.clone(), torch.get_rng_state()
-    together = method.adapt(model, y, physics, seeds=[7, 8, 9], observe=seen.__setitem__).image
-    alone = method.adapt(model, y[1:2], physics.subset(slice(1, 2)), seeds=[8]).image
-    assert together.shape == x.shape
-    assert not together.requires_grad
-    assert scores(alone, x[1:2])[0] == pytest.approx(scores(together, x)[1], abs=0.02)
-    assert all(image.shape == x.shape for image in seen.values())
-    assert torch.equal(y, scan)
-    assert torch.equal(state, torch.get_rng_state())
-    if model:
-        torch.testing.assert_close(model.state_dict(), weights, rtol=0, atol=0)
+@pytest.mark.parametrize(("name", "options"), [*((name, {}) for name in method_summaries()), *VARIANTS])
+def test_the_contract(name, options):
+    check_method(name, modalities=["mri"] if "stop" in options else ["mri", "ct"], **briefly(name, options))
+
+
+@pytest.mark.parametrize(
+    ("fault", "promise"),
+    [
+        (lambda model, y, image: image[:1], "shape"),
+        (lambda model, y, image: image + 0.01 * torch.randn_like(image), "global random"),
+        (lambda model, y, image: image + 0 * y.mul_(2).sum(), "changed y"),
+        (lambda model, y, image: image + 0 * model.stages[0].step.add_(1), "changed the model"),
+        (lambda model, y, image: image - image.mean(0), "in a batch"),
+    ],
+)
+def test_the_contract_catches_faults(monkeypatch, fault, promise):
+    monkeypatch.setattr("bench.registry._REGISTERED", {})
+
+    @bench.register("faulty")
+    class Faulty:
+        def adapt(self, model, y, physics, **_):
+            return bench.Result(fault(model, y, physics.start(y)))
+
+    with pytest.raises(AssertionError, match=promise):
+        check_method("faulty")
 
 
 @every_method

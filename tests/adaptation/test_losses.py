@@ -54,14 +54,12 @@ def test_a_linear_toy_model_approaches_the_oracle_wiener_filter(images, scores):
     """Two filters in series, the second at zero, must get going: here on plain denoising, with no backbone stage."""
 
     class Identity(torch.nn.Module):
-        stages = ()
-
         def forward(self, y, physics):
             return physics.start(y)
 
     x, physics = images((96, 96), 1), bench.MRI(torch.ones(96, 96), 0.1)
     y = physics.measure(x)
-    method = bench.get_method("adaptnet", steps=300, lr=0.005, alpha=0.5, null_weight=0, draws=64)
+    method = bench.get_method("adaptnet", steps=300, lr=0.005, alpha=0.5, null_weight=0, draws=64, attach=[])
     adapted = method.adapt(Identity(), y, physics).image
     power = torch.fft.fft2(x, norm="ortho").abs() ** 2
     oracle = torch.fft.ifft2(torch.fft.fft2(physics.start(y)) * power / (power + 0.1**2)).real

@@ -1,0 +1,13 @@
+from argparse import Namespace
+
+from bench.reporting.merge import merge
+from bench.reporting.rows import RunFolder
+from bench.reporting.write import write_tables
+
+
+def main(arguments: Namespace) -> int:
+    out = RunFolder(arguments.out)
+    rows = merge(arguments.sources, out)
+    print(write_tables(out))
+    print(f"{(rows.status == 'ok').sum()} of {len(rows)} rows are finished; files: {out.path}")
+    return 0

@@ -1,0 +1,1 @@
+"""Reconstructing measurements that have no ground truth."""

@@ -1,0 +1,54 @@
+"""A worker process: ``python -m bench.runner.shard TASK.json``. It plans the run again, and does its own share."""
+
+import json
+import math
+import sys
+import time
+from pathlib import Path
+from typing import Literal
+
+from bench.atomic import write_text
+from bench.engine import Engine, choose_device
+from bench.errors import Settings
+from bench.runner.config import Config
+from bench.runner.keys import Keys
+from bench.runner.plan import plan
+from bench.runner.store import Store
+from bench.runner.work import Worker, share_of, untrained
+
+
+class Task(Settings):
+    """``train`` does the models whose files ``models`` names; ``compute`` does share ``index`` of ``count``."""
+
+    config: Config
+    stage: Literal["train", "compute"]
+    index: int
+    count: int
+    models: list[str] = []
+    device: str
+    store: Path
+    log: Path
+    stop_at: float | None  # by time.time(), which other machines share
+
+
+def report_path(task_file: Path) -> Path:
+    """Where a worker that ran to its end lists the keys that failed."""
+    return task_file.with_suffix(".done")
+
+
+def main(task_file: Path) -> None:
+    task = Task.model_validate_json(task_file.read_bytes())
+    engine, device = Engine(precision=task.config.precision), choose_device(task.device)
+    deadline = math.inf if task.stop_at is None else time.monotonic() + task.stop_at - time.time()
+    worker, cells = Worker(Store(task.store), engine, device, task.log, deadline, quiet=False), plan(task.config)
+    if task.stage == "train":
+        for weights in untrained(cells):
+            if weights.path.name in task.models:
+                worker.train(weights)
+    else:
+        worker.compute(worker.missing(share_of(cells, task.index, task.count), Keys(engine, device)))
+    write_text(report_path(task_file), json.dumps(sorted(worker.failed)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,71 @@
+"""The contract that every method keeps, as one function for your own tests."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bench.data.datasets import open_dataset
+from bench.metrics import psnr
+from bench.models.loading import load_model
+from bench.physics.base import Physics
+from bench.physics.ct import CT
+from bench.physics.mri import MRI, make_mask
+from bench.registry import get_method, method_class
+
+SIZE, SEEDS, BRIEF_STEPS = (24, 24), [7, 8, 9], 4
+
+
+def _require(kept: object, promise: str) -> None:
+    if not kept:
+        raise AssertionError(promise)
+
+
+def example(modality: str) -> tuple[Tensor, Tensor, Physics]:
+    """Three small real images, their measurements and the physics. For MRI each image has its own mask."""
+    dataset = open_dataset("sample")
+    x = torch.from_numpy(np.stack([dataset.image(s, SIZE) for s in dataset.samples("test", len(SEEDS))]))[:, None]
+    masks = torch.stack([make_mask("gaussian", SIZE, 0.4, seed) for seed in SEEDS])
+    physics = MRI(masks, 0.03) if modality == "mri" else CT(SIZE, 12, 1e5)
+    return x, physics.measure(x), physics
+
+
+def check_method(
+    name: str, /, *, model: torch.nn.Module | None = None, modalities: Sequence[str] = ("mri", "ct"), **options: Any
+) -> None:
+    """Raise an AssertionError that names the first promise which the registered method ``name`` breaks.
+
+    It runs for a few steps on small images, on those ``modalities`` that it supports, with ``model`` or else a shipped one.
+    """
+    brief = {"steps": BRIEF_STEPS} if "steps" in method_class(name).model_fields else {}
+    method = get_method(name, **brief | options)
+    if model is None and method.needs:
+        model = load_model("brain_noisy" if method.needs == "backbone" else "prior_natural", precision="fp32")
+    for modality in (modality for modality in modalities if modality in method.modalities):
+        (x, y, physics), seen = example(modality), dict[int, Tensor]()
+        weights = {} if model is None else copy.deepcopy(model.state_dict())
+        scan, generators = y.clone(), (torch.get_rng_state(), np.random.get_state(legacy=False)["state"])
+
+        together = method.adapt(model, y, physics, seeds=SEEDS, observe=seen.__setitem__, redraw=None).image
+        _require(together.shape == x.shape, f"the result has shape {tuple(together.shape)}, not {tuple(x.shape)}")
+        _require(together.isfinite().all() and not together.requires_grad, "the result must be finite and detached")
+        _require(all(image.shape == x.shape for image in seen.values()), "observe() must get the whole batch's images")
+        _require(torch.equal(y, scan), "adapt() changed y")
+        after = {} if model is None else model.state_dict()
+        _require(
+            after.keys() == weights.keys() and all(torch.equal(after[k], weights[k]) for k in weights),
+            "adapt() changed the model",
+        )
+        same_numpy = repr(generators[1]) == repr(np.random.get_state(legacy=False)["state"])
+        _require(
+            same_numpy and torch.equal(generators[0], torch.get_rng_state()), "adapt() used a global random generator"
+        )
+
+        alone = method.adapt(
+            model, y[1:2], physics.subset(slice(1, 2)), seeds=SEEDS[1:2], observe=None, redraw=None
+        ).image
+        gap = abs(psnr(alone[0, 0].numpy(), x[1, 0].numpy()) - psnr(together[1, 0].numpy(), x[1, 0].numpy()))
+        _require(gap <= 0.02, f"an image alone and in a batch differ by {gap:.3f} dB on {modality}")
