@@ -38,7 +38,7 @@ def check_method(
 ) -> None:
     """Raise an AssertionError that names the first promise which the registered method ``name`` breaks.
 
-    It runs for a few steps on small images, on those ``modalities`` that it supports, with ``model`` or else a shipped one.
+    It takes a few steps on small images, on the ``modalities`` that it supports, with ``model`` or a shipped one.
     """
     brief = {"steps": BRIEF_STEPS} if "steps" in method_class(name).model_fields else {}
     method = get_method(name, **brief | options)

@@ -1,8 +1,8 @@
 """Plug-and-play proximal gradient descent with Nesterov's momentum: the fixed point of x = D(x - A^H (Ax - y)).
 
 Source: section 3 of Chandler et al., CAMSAP 2023: step 1, from zero. Departures: the momentum restarts where it points
-uphill, and the solve runs to a tolerance instead of for 100 iterations. ``consistent`` adds one exact data-consistency
-step, which is the control for PnP-TTT, whose loss asks for just that.
+uphill or the residual grows, and the solve runs to a tolerance instead of for 100 iterations. ``consistent`` adds one
+exact data-consistency step, which is the control for PnP-TTT, whose loss asks for just that.
 """
 
 from typing import Any

@@ -41,6 +41,7 @@ class BatchedMethod(Method):
         observe: Observe | None = None,
         redraw: Redraw | None = None,
     ) -> Result:
+        y = y.float() if y.is_floating_point() else y
         seeds = [0] * len(y) if seeds is None else list(seeds)
         physics = physics if isinstance(physics, Physics) else Wrapped(physics, y)
         self._check(model, y, physics, seeds, redraw)

@@ -20,7 +20,7 @@ class Source(NamedTuple):
 
 
 def _dicom_sources(paths: list[Path]) -> list[Source]:
-    """Slices in their order along each series. Names are hashes of UIDs: no patient field, and no file name, gets out."""
+    """Slices in their order along each series. Names are hashes of UIDs: no patient field or file name gets out."""
     import pydicom
 
     series, patients = defaultdict(list), defaultdict(set)

@@ -1,4 +1,4 @@
-"""File formats, each read by one library call after its header has been checked. Libraries are imported on first use."""
+"""File formats, each read by one library call after a check of its header. Libraries are imported on first use."""
 
 import gzip
 import math
@@ -216,7 +216,7 @@ def read_array(path: Path, key: str | None = None, reader: Reader | None = None)
 
 
 def read_slices(path: Path, key: str | None = None) -> np.ndarray:
-    """A file's images as real (slices, H, W). MATLAB and BART keep slices last; elsewhere a last axis of 3 or 4 is colour."""
+    """A file's images as real (slices, H, W). MATLAB and BART keep slices last; else a last 3 or 4 is colour."""
     stored = read_array(path, key)
     array = (np.abs(stored) if np.iscomplexobj(stored) else stored).squeeze()
     if array.ndim == 3 and reader_for(path) in (_matlab, _bart):

@@ -5,6 +5,7 @@ convolution, bias and ReLU are fused into it where a kernel exists, gains are fo
 pass computes only the gradients that are asked for.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -24,8 +25,15 @@ class Layer(NamedTuple):
     relu: bool
 
 
+@functools.cache
+def _in_onednn(dtype: torch.dtype) -> bool:
+    if not torch.backends.mkldnn.is_available():
+        return False
+    return dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None, groups: int, relu: bool) -> Tensor:
-    if x.is_cpu and x.dtype != torch.float64 and torch.backends.mkldnn.is_available():
+    if x.is_cpu and _in_onednn(x.dtype):
         after = "relu" if relu else "none"
         return torch.ops.mkldnn._convolution_pointwise(x, weight, bias, ONES, ONES, ONES, groups, after, [], "")
     out = F.conv2d(x, weight, bias, padding=1, groups=groups)

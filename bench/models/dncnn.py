@@ -59,7 +59,7 @@ class DnCNN(nn.Module):
 
     def penalty(self) -> Tensor:
         """Pulls every singular value above the bound back (rescaling at each step instead wears the output away), and
-        keeps the first filters' means at zero: a prior that responds to brightness sets slow waves off in plug-and-play.
+        keeps the first filters' means at zero: a prior that responds to brightness sets off slow waves in PnP.
         """
         values = (torch.linalg.svdvals(_response(conv.weight)) for conv in self.cnn.convs)
         excess = torch.stack([(v - self.bound).relu().square().sum() / len(v) for v in values]).sum()

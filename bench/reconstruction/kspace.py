@@ -15,9 +15,9 @@ SMALLEST_CALIBRATION, LARGEST_CALIBRATION = 6, 24
 
 
 def arrange(array: np.ndarray, axes: str | None, path: Path) -> np.ndarray:
-    """Complex (slices, coils, H, W). ``axes`` has a letter for each axis longer than 1: s, c, h, w, and r for real/imaginary."""
+    """Complex (slices, coils, H, W). ``axes`` has a letter for each axis longer than 1."""
     if axes is None and path.suffix.lower() == ".h5":
-        return array if array.ndim == 4 else array[:, None]
+        return array.reshape(len(array), -1, *array.shape[-2:])
     if (
         axes is None and path.suffix.lower() == ".cfl"
     ):  # BART: three spatial axes, then coils; 2-D data has one of length 1
@@ -25,7 +25,7 @@ def arrange(array: np.ndarray, axes: str | None, path: Path) -> np.ndarray:
             raise UsageError(
                 f"{path} holds 3-D k-space {array.shape[:4]}; transform the readout first (bart fft -iu 1)"
             )
-        axes = "hw" + "c" * (array.ndim > 3 and array.shape[3] > 1) + "s" * any(n > 1 for n in array.shape[4:])
+        axes = "hw" + "c" * any(n > 1 for n in array.shape[3:4]) + "s" * any(n > 1 for n in array.shape[4:])
     array = array.squeeze()
     axes = axes or "hw"
     if len(axes) != array.ndim or len(set(axes)) < len(axes) or not {"h", "w"} <= set(axes) <= set("schwr"):

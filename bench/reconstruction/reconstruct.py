@@ -58,7 +58,7 @@ def _default_weights(method: Method, physics: Physics) -> str:
 
 
 def reconstruct(source: str | Path, out: str | Path, *, quiet: bool = False, **keys: Any) -> np.ndarray:
-    """Reconstruct each slice of ``source``, write them to ``out``, and return them: (slices, H, W) in the input's scale."""
+    """Reconstruct ``source`` into ``out``, and return the images: (slices, H, W) in the input's scale."""
     keys = {key: str(value) if isinstance(value, Path) else value for key, value in keys.items()}
     request, out = validated(Request, keys, "reconstruct"), Path(out)
     for plugin in request.plugins:

@@ -31,13 +31,13 @@ def arrange(array: np.ndarray, axes: str | None, path: Path) -> np.ndarray:
 def sinogram_problem(
     raw: np.ndarray, noise: float | None, scale: float | None, size: int | None
 ) -> tuple[Tensor, CT, float]:
-    """For one slice, (views, detectors): the measurement at peak 1, its physics, and the scale that it was divided by."""
+    """For one slice, (views, detectors): the measurement at peak 1, its physics, and what it was divided by."""
     unit, (views, detectors) = float(abs(raw).max()), raw.shape
     y = torch.from_numpy((raw / unit).astype(np.float32))[None, None]
     geometry = {"size": size or math.floor(detectors / math.sqrt(2)), "views": views, "detectors": detectors}
-    fbp = CT(i0=None, **geometry).start(y)[0, 0].numpy()  # type: ignore[arg-type]
+    fbp = CT(i0=None, **geometry).start(y)[0, 0].numpy()
     peak = scale / unit if scale else float(scipy.ndimage.gaussian_filter(fbp, 1).max())
     # Third differences along the detector cancel smooth signal, and have 20 times the noise's variance.
     estimate = float(y.diff(3).abs().median()) / 0.6745 / math.sqrt(20)
     sigma = (estimate if noise is None else noise / unit) / peak
-    return y / peak, CT(i0=None, sigma=sigma, **geometry), peak * unit  # type: ignore[arg-type]
+    return y / peak, CT(i0=None, sigma=sigma, **geometry), peak * unit

@@ -57,7 +57,7 @@ def _join_rows(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _join_records(records: list[dict[str, Any]]) -> dict[str, Any]:
-    joined = records[0] | {"datasets": {}, "weights": {}, "merged": records}
+    joined: dict[str, Any] = records[0] | {"datasets": {}, "weights": {}, "merged": records}
     for record in records:
         if record["config"]["suite"] != joined["config"]["suite"]:
             raise UsageError(

@@ -8,7 +8,7 @@ COORDINATES = ("sampling", "level", "backbone")
 
 
 def published_figures() -> pd.DataFrame:
-    """``table``, ``row`` and ``column`` are the paper's; ``suite``, ``label`` and the coordinates are the matching cell's."""
+    """``table``, ``row`` and ``column`` are the paper's; the columns after ``value`` name our matching cell."""
     return pd.read_csv(bundled("results") / "published.csv", keep_default_na=False)
 
 

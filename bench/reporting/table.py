@@ -152,7 +152,7 @@ def _table(name: str, layout: Layout, rows: pd.DataFrame, record: Mapping[str, A
 
 
 def build_tables(rows: pd.DataFrame, record: Mapping[str, Any], published: bool = False) -> list[Table]:
-    """The run's tables; each protocol gets its own. ``published`` adds all of the paper's figures for the same cells."""
+    """The run's tables; each protocol gets its own. ``published`` adds all the paper's figures for the same cells."""
     layouts = record["config"]["tables"] or {"table": {"caption": record["config"]["title"]}}
     tables = []
     for name, values in layouts.items():

@@ -36,7 +36,7 @@ def run_locally(task_files: Sequence[Path]) -> None:
 
 
 class Requeued:
-    """A Slurm task that submitit queues again when it is pre-empted or runs out of time. The store is its checkpoint."""
+    """A Slurm task that submitit queues again on pre-emption or at its time limit. The store is its checkpoint."""
 
     def __call__(self, task_file: Path) -> None:
         from bench.runner.shard import main
@@ -50,7 +50,7 @@ class Requeued:
 
 
 def slurm_executor(folder: Path, options: Mapping[str, Any], gpu: bool) -> Any:
-    """``options`` are submitit's names for sbatch's, such as ``partition``, ``time`` (minutes), ``mem`` and ``account``."""
+    """``options`` are submitit's names for sbatch's, such as ``partition``, ``time`` (minutes) and ``mem``."""
     try:
         import submitit
     except ImportError:

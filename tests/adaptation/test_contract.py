@@ -1,6 +1,5 @@
 """What every registered method promises, on every physics that it supports."""
 
-
 import numpy as np
 import pytest
 import torch
