@@ -51,11 +51,12 @@ def write_csv(path: Path, frame: pd.DataFrame, columns: Mapping[str, str]) -> No
 def read_csv(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
     blanks = {name: [""] for name, dtype in columns.items() if dtype != "str"}
     try:
+        header = pd.read_csv(path, nrows=0).columns
+        if missing := [name for name in columns if name not in header]:
+            raise ValueError(f"it lacks the column {missing[0]!r}; its first line must be the comma-separated header")
         frame = pd.read_csv(path, dtype=dict(columns), keep_default_na=False, na_values=blanks)
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} cannot be read: {error}") from None
-    if missing := [name for name in columns if name not in frame]:
-        raise UsageError(f"{path} lacks the column {missing[0]!r}; its first line must be the comma-separated header")
     return frame.assign(**{name: frame[name].str.removeprefix("'") for name, t in columns.items() if t == "str"})
 
 
@@ -75,7 +76,14 @@ class RunFolder:
         return record
 
     def rows(self) -> pd.DataFrame:
-        return read_csv(self.path / "samples.csv", COLUMNS)
+        """A row with no place in a table is refused, since leaving it out would change a mean in silence."""
+        rows = read_csv(file := self.path / "samples.csv", COLUMNS)
+        placed = (rows.ratio.between(0, 1) | rows.views.notna()) & rows.noise.notna()
+        whole = placed & ((rows.status != "ok") | rows[["steps", "full_budget", "psnr", "ssim"]].notna().all(axis=1))
+        if rows.empty or not whole.all():
+            fault = "it has no rows" if rows.empty else f"row {whole.idxmin() + 1} lacks its setting, steps or scores"
+            raise UsageError(f"{file} cannot be read: {fault}")
+        return rows
 
     def curves(self) -> pd.DataFrame:
         return read_csv(self.path / "curves.csv", CURVE_COLUMNS)

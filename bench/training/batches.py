@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bench.data.datasets import open_dataset
+from bench.data.formats import MOST_VALUES
 from bench.errors import UsageError
 from bench.hashing import derive_seed
 from bench.models.loading import build
@@ -85,8 +86,9 @@ class Batches:
         samples = dataset.samples("train")
         self.samples = dataset.samples("train", math.ceil(recipe.fraction * len(samples)))
         size = recipe.size or dataset.image(samples[0]).shape
-        self._image = functools.lru_cache(maxsize=1024)(lambda i: dataset.image(self.samples[i], size))
-        for index in range(min(len(self.samples), 1024)):  # in file order, so that each volume is read once
+        kept = MOST_VALUES // math.prod(size)
+        self._image = functools.lru_cache(maxsize=kept)(lambda i: dataset.image(self.samples[i], size))
+        for index in range(min(len(self.samples), kept)):  # in file order, so that each volume is read once
             self._image(index)
 
     def __getitem__(self, step: int) -> Batch:

@@ -81,3 +81,21 @@ def test_published_figures_stand_in_columns_that_say_so(run):
     assert len(quoted) == 11
     assert quoted["Published", "SparseMRI (published)"] == "27.42/.69"
     assert quoted["Published", "AdaptNet (published)"] == "33.61/.91"
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        (lambda text: text.replace(",", ";"), "comma-separated"),
+        (lambda text: text.replace(",0.25,", ",,", 1), "row 1 lacks"),
+        (lambda text: text.partition("\n")[0], "no rows"),
+    ],
+)
+def test_edited_rows_that_would_mislead_are_refused(run, cli, tmp_path, edit, said):
+    file = tmp_path / "run/samples.csv"
+    before, text = cli("tables", "run"), file.read_text()
+    file.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert cli("tables", "run") == before
+    file.write_text(edit(text))
+    status, _, error = cli("tables", "run")
+    assert (status, said in error) == (2, True)
