@@ -78,6 +78,8 @@ def load_file(path: Path) -> list[str]:
     spec = importlib.util.spec_from_file_location(name, path)
     if not path.is_file() or spec is None or spec.loader is None:
         raise UsageError(f"the plugin {path} is not a Python file")
+    if path not in _files().values() and str(path.resolve().parent) not in sys.path:
+        sys.path.append(str(path.resolve().parent))  # a plugin may import the files beside it
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
     return [method for method, cls in _REGISTERED.items() if cls.__module__ == name]

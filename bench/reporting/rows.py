@@ -64,13 +64,17 @@ def read_csv(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
 class RunFolder:
     path: Path
 
+    @property
+    def lock(self) -> Path:
+        return self.path / ".bench.lock"
+
     def record(self) -> dict[str, Any]:
         file = self.path / "run.json"
         try:
             record = json.loads(file.read_bytes())
             version = record["format"]
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise UsageError(f"{self.path} is not the folder of a run: {file.name}: {error}") from None
+            raise UsageError(f"{self.path} is not the folder of a run: {file.name}: {error}") from error
         if version > FORMAT:
             raise UsageError(f"{file} has results format {version}; upgrade tta-recon-bench to read it")
         return record
@@ -94,7 +98,11 @@ class RunFolder:
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise UsageError(f"cannot write to {self.path}: {nearest} is not a writable folder")
         if any((self.path / name).exists() for name in ("samples.csv", "curves.csv", "run.json")):
-            self.record()
+            try:
+                self.record()
+            except UsageError as error:  # a damaged record of our own is written again
+                if not (self.lock.exists() and isinstance(error.__cause__, ValueError)):
+                    raise
 
     def write(self, rows: pd.DataFrame, curves: pd.DataFrame, record: Mapping[str, Any]) -> None:
         write_text(self.path / "run.json", json.dumps(record, indent=1) + "\n")

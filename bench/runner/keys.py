@@ -21,7 +21,7 @@ from bench.runner.store import FORMAT
 # Data and weights are hashed themselves, so the code that reads or trains them is not.
 COMPUTING = (
     *("adaptation/*.py", "kernels/*.py", "physics/*.py", "models/*.py"),
-    *("engine.py", "streams.py", "metrics.py", "runner/execute.py", "runner/settings.py"),
+    *("engine.py", "hashing.py", "streams.py", "metrics.py", "runner/execute.py", "runner/settings.py"),
 )
 SHARED = ("bench", "pydantic", "builtins")  # the bases of every method
 

@@ -89,7 +89,7 @@ def run(
     folder.path.mkdir(parents=True, exist_ok=True)
     dispatcher.fill(models, keys)
 
-    with FileLock(folder.path / ".lock"):  # two runs in one folder must not interleave their files
+    with FileLock(folder.lock):  # two runs in one folder must not interleave their files
         rows, curves = collect(cells, keys, store, worker.failed, engine.precision, folder.path)
         if worker.died:
             rows["status"] = rows.status.replace(["not run", "no model"], "failed")

@@ -12,7 +12,7 @@ from bench.testing import check_method, example
 VARIANTS = [
     ("adaptnet", {"variant": "paper"}),
     ("adaptnet", {"variant": "released"}),
-    ("pnp_ttt", {"stop": "held_out", "lr": 0.01, "held_out": 0.2}),
+    ("pnp_ttt", {"stop": "held_out", "lr": 1e-4, "held_out": 0.2}),
 ]
 CASES = [
     pytest.param(name, options, modality, id="-".join(map(str, [name, *options.values(), modality])))

@@ -65,3 +65,17 @@ def test_pnp_converges_at_every_ratio_and_beats_zero_filling(tiny, prior):
     assert rows[rows.method == "pnp"].notes.str.contains('"converged": true').all()
     means = rows[rows.ratio == 0.3].groupby("method").psnr.mean()
     assert means["pnp"] >= means["zero_filled"] + 3
+
+
+def test_the_held_out_stop_escapes_a_rate_that_ruins_the_prior(images, scores):
+    x, physics = images((48, 48), 1), bench.MRI(bench.make_mask("radial", (48, 48), 0.3))
+    y, model = physics.measure(x), bench.load_model("prior_natural")
+    fixed, held = (
+        bench.get_method("pnp_ttt", steps=6, lr=0.05, stop=stop, held_out=0.1).adapt(model, y, physics)
+        for stop in ("fixed", "held_out")
+    )
+    frozen = scores(bench.get_method("pnp").adapt(model, y, physics).image, x)
+    assert scores(fixed.image, x) < frozen - 1
+    assert scores(held.image, x) > frozen - 0.1
+    assert held.notes[0]["stopped_at"] < 6
+    assert (len(fixed.notes[0]["forward"]), len(fixed.notes[0]["adjoint"])) == (7, 6)

@@ -44,7 +44,7 @@ def computed(tiny, monkeypatch):
 @pytest.fixture
 def plugin(tmp_path, monkeypatch):
     """``plugin(...)``: write a method and its helper, and return the keys that run it."""
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr("bench.registry._REGISTERED", dict(bench.registry._REGISTERED))
 

@@ -118,7 +118,13 @@ def test_two_runs_at_once_then_truncated_files(start, words, straight, tmp_path)
         assert process.exitcode == 0
     assert_same(tmp_path / "run", straight)
     assert units(tmp_path / "run") == units(straight[1])
-    for pattern in ("run/store/*/*.npz", "run/samples.csv", "run/images/*.npy", "cache/models/*.safetensors"):
+    for pattern in (
+        "run/store/*/*.npz",
+        "run/samples.csv",
+        "run/run.json",
+        "run/images/*.npy",
+        "cache/models/*.safetensors",
+    ):
         os.truncate(next(tmp_path.glob(pattern)), 100)
     assert main(words) == 0
     assert_same(tmp_path / "run", straight)
