@@ -7,6 +7,7 @@ scanning again gains with no adaptation at all.
 from typing import Any
 
 from pydantic import NonNegativeInt
+from torch import Tensor
 
 import bench
 
@@ -19,8 +20,9 @@ class Pretrained(bench.BatchedMethod):
 
     steps: NonNegativeInt = 200
 
-    def solve(self, model: Any, problem: bench.Problem) -> bench.Result:
-        network, physics = problem.copy(model), problem.physics
-        if not problem.redrawn:
-            return bench.Result(network(problem.y, physics), steps=0)
-        return bench.Result(problem.average(lambda y: network(y, physics), max(self.steps, 1)))
+    def planned_steps(self, redrawn: bool) -> int:
+        return self.steps if redrawn else 0
+
+    def solve(self, model: Any, problem: bench.Problem) -> Tensor:
+        network, terms = problem.copy(model), max(self.planned_steps(problem.redrawn), 1)
+        return problem.average(lambda y: network(y, problem.physics), terms)

@@ -75,7 +75,7 @@ class BatchedMethod(Method):
             for step, parts in curve.items():
                 observe(step, torch.cat(parts))
         notes = [note for result in results for note in result.notes]
-        return Result(torch.cat([result.image for result in results]), results[0].parameters, results[0].steps, notes)
+        return Result(torch.cat([result.image for result in results]), results[0].parameters, notes)
 
     def _solve(self, model: Any, problem: Problem) -> Result:
         answer = self.solve(model, problem)

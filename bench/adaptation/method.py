@@ -22,13 +22,11 @@ class Result:
     Attributes:
         image: (B, 1, H, W).
         parameters: how many values were adapted for each image.
-        steps: how many steps were taken, if that is not the method's ``steps`` option.
         notes: one mapping of plain values for each image, stored with its row. ``converged: False`` is reported.
     """
 
     image: "Tensor"
     parameters: int = 0
-    steps: int | None = None
     notes: Sequence[Mapping[str, Any]] = ()
 
 
@@ -43,6 +41,10 @@ class Method(Settings):
     redraws: ClassVar[bool] = False  # whether it supports the protocol `redrawn`
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
     full_budget: ClassVar[int] = 0  # the steps that its source takes
+
+    def planned_steps(self, redrawn: bool) -> int:
+        """The steps that it will take: its option ``steps``, if it has one."""
+        return getattr(self, "steps", 0)
 
     def own_training(self) -> Mapping[str, Any] | None:
         """What its own weights change in the backbone's recipe, ``objective`` included; None to use the backbone."""

@@ -53,14 +53,6 @@ def _convolve_backward(grad: Tensor, x: Tensor, weight: Tensor, groups: int, wan
     ]
 
 
-def _channel_dot(a: Tensor, b: Tensor) -> Tensor:
-    """``(a * b).sum((0, 2, 3))``. For one image on a CPU a matrix product is faster, as it writes no large array."""
-    if not a.is_cpu or a.shape[1] > 64:
-        return (a * b).sum((0, 2, 3))
-    left, right = (t.permute(0, 2, 3, 1).reshape(-1, t.shape[1]) for t in (a, b))
-    return (left.T @ right).diagonal()
-
-
 def _fold(layer: Layer) -> Layer:
     """The same layer without a gain."""
     if layer.gain is None:
@@ -103,7 +95,7 @@ class _Stack(torch.autograd.Function):
                 folded = grad.sum((0, 2, 3)).view(groups, -1).to(bias)
                 grads[at + 1] = (folded if gain is None else folded * gain).sum_to_size(bias.shape)
             if wanted[at + 2]:
-                grads[at + 2] = (_channel_dot(grad, out).reshape(groups, -1).to(gain) / gain).sum_to_size(gain.shape)
+                grads[at + 2] = ((grad * out).sum((0, 2, 3)).view(groups, -1).to(gain) / gain).sum_to_size(gain.shape)
             if not (ctx.needs_input_grad[0] or any(wanted[:at])):
                 return None, None, None, *grads
             grad = _convolve_backward(grad, x, weights[index], groups, 0)

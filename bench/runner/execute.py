@@ -59,7 +59,7 @@ def execute(cell: Cell, scans: Sequence[Scan], engine: Engine, device: torch.dev
             psnr=psnr(image, truth),
             ssim=ssim(image, truth),
             seconds=seconds,
-            steps=getattr(method, "steps", 0) if result.steps is None else result.steps,
+            steps=cell.steps,
             parameters=result.parameters,
             sampled=None if mask is None else float(mask[index].mean()),
             hardware=describe(device),

@@ -52,6 +52,10 @@ class Cell:
     seed: int
     scans: list[Scan]
 
+    @property
+    def steps(self) -> int:
+        return self.column.method.planned_steps(self.protocol == "redrawn")
+
 
 def _scans(dataset: Dataset, grid: Grid) -> list[Scan]:
     scans = []

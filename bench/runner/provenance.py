@@ -63,7 +63,7 @@ def _images(scans: list[Scan]) -> str:
 def headline(config: Config, cells: list[Cell]) -> str:
     """Which data, size and step count the run uses."""
     data = dict.fromkeys(_images(cell.scans) for cell in cells)
-    counts = sorted({getattr(cell.column.method, "steps", 0) for cell in cells} - {0})
+    counts = sorted({cell.steps for cell in cells} - {0})
     steps = f"{' or '.join(map(str, counts))} steps" if counts else "no adaptation steps"
     return f"{config.suite}, {config.scale} scale; images: {', '.join(data)}; {steps}"
 

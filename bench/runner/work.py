@@ -34,9 +34,7 @@ class Job:
     @property
     def cost(self) -> float:
         """Pixels times network passes, roughly."""
-        method = self.cell.column.method
-        steps = getattr(method, "steps", 0) * (4 if method.full_budget else self.cell.protocol == "redrawn")
-        return len(self.scans) * self.scans[0].size[0] * self.scans[0].size[1] * (steps + 2)
+        return len(self.scans) * math.prod(self.scans[0].size) * (4 * self.cell.steps + 2)
 
     def __str__(self) -> str:
         setting = " ".join(f"{v:.3g}" if isinstance(v, float) else str(v) for v in self.cell.setting.columns().values())
