@@ -36,8 +36,8 @@ def arrange(array: np.ndarray, axes: str | None, path: Path) -> np.ndarray:
     missing = [axis for axis in "schwr" if axis not in axes]
     order = [*axes, *missing]
     array = array.reshape(array.shape + (1,) * len(missing)).transpose([order.index(axis) for axis in "schwr"])
-    if "r" in axes and array.shape[-1] != 2:
-        raise UsageError(f"{path}: the axis r has length {array.shape[-1]}, not 2")
+    if "r" in axes and (parts := np.size(array, -1)) != 2:
+        raise UsageError(f"{path}: the axis r has length {parts}, not 2")
     return array[..., 0] + 1j * array[..., 1] if "r" in axes else array[..., 0]
 
 
