@@ -6,7 +6,7 @@ one-channel 3x3 filters. Only the blocks move, under `bench.Recorrupted`'s loss.
 
 ``paper``     As printed: steps start at 0.5, alpha is 1, and the answer has as many terms as there were steps. The text
               starts both filters at zero, where neither has a gradient, so the first starts as a delta. The null loss's
-              weight and scale are not printed; they are ``tuned``'s.
+              weight and scale are not printed; they are 0.1 and 300 here.
 ``tuned``     Steps start at 0, so the adapted network starts as the frozen one; alpha is 0.3.
 ``released``  The authors' script; see `AdaptNet._as_released`.
 """
@@ -22,6 +22,8 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 import bench
+
+PRINTED = {"lr": 1e-3, "alpha": 1, "null_weight": 0.1, "photons": 300, "draws": None}
 
 
 def make_blocks(count: int, widths: list[int], step: float, delta: bool) -> Any:
@@ -80,11 +82,7 @@ class AdaptNet(bench.Recorrupted):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _printed_defaults(cls, options: dict[str, Any]) -> dict[str, Any]:
-        return (
-            options
-            if options.get("variant", "tuned") == "tuned"
-            else {"lr": 1e-3, "alpha": 1, "draws": None, **options}
-        )
+        return options if options.get("variant", "tuned") == "tuned" else PRINTED | options
 
     def network(self, model: Any, problem: bench.Problem) -> nn.Module:
         network = self._with_blocks(model, problem, 0.5 if self.variant == "paper" else 0.0, delta=True)
@@ -120,14 +118,16 @@ class AdaptNet(bench.Recorrupted):
         unadapted = problem.copy(blocks)
         network = problem.copy(blocks, lambda name: name == last_step or (name.startswith("blocks") and "cnn" in name))
         filters = [conv.weight for block in network.blocks for conv in block.cnn.convs]
-        total, count = torch.zeros_like(physics.start(y)), y.new_zeros(())
+        estimate = unadapted(y, physics)
+        total, count = torch.zeros_like(estimate), y.new_zeros(())
 
         def loss() -> Tensor:
             with torch.no_grad():
                 shakes = streams.normal(y.new_empty(len(y), len(filters), 9))
                 for weight, shake in zip(filters, shakes.unbind(1), strict=True):
                     weight.add_(shake.reshape(weight.shape), alpha=1e-10)
-                estimate = unadapted(y, physics)
+                if problem.redrawn:
+                    estimate.copy_(unadapted(y, physics))
             injected = physics.A(streams.normal(estimate)) * (10 / 255 / math.sqrt(pixels))
             output = network(y + injected, physics)
             total.add_(output.detach())

@@ -25,4 +25,4 @@ class Pretrained(bench.BatchedMethod):
 
     def solve(self, model: Any, problem: bench.Problem) -> Tensor:
         network, terms = problem.copy(model), max(self.planned_steps(problem.redrawn), 1)
-        return problem.average(lambda y: network(y, problem.physics), terms)
+        return problem.average(lambda y: network(y, problem.physics), terms, curve=problem.redrawn)

@@ -1,5 +1,6 @@
 """One batch of measurements, each image's own copy of a network, and the loop that fits them."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -17,6 +18,10 @@ M = TypeVar("M", bound=nn.Module)
 
 GRAPH_DEVICES = ("cuda",)
 CURVE_STEPS = frozenset((0, 1, 2, 5, 10, 20, 35, 50, 75))  # then every 50: each point costs a pass of the network
+
+
+def _on_curve(step: int) -> bool:
+    return step in CURVE_STEPS or step % 50 == 0
 
 
 def _apply_gain(conv: nn.Module, inputs: object, output: Tensor) -> Tensor:
@@ -128,16 +133,18 @@ class Problem:
 
         run = Replayed(step, self.streams.generators) if graphed else step
         for done in range(steps):
-            if curve and (done in CURVE_STEPS or done % 50 == 0):
+            if curve and _on_curve(done):
                 self.observe(done, preview)
             self.refresh()
             run()
         if curve:
             self.observe(steps, preview)
 
-    def average(self, reconstruct: Callable[[Tensor], Tensor], terms: int) -> Tensor:
-        """The mean of ``reconstruct(y)`` over ``terms`` calls, each with a `refresh`."""
-        total = reconstruct(self.refresh()).clone()
-        for _ in range(terms - 1):
-            total += reconstruct(self.refresh())
+    def average(self, reconstruct: Callable[[Tensor], Tensor], terms: int, curve: bool = False) -> Tensor:
+        """The mean of ``reconstruct(y)`` over ``terms`` calls, each with a `refresh`; ``curve`` records it as it grows."""
+        total = self.y.new_zeros((), dtype=torch.float32)
+        for count in range(1, terms + 1):
+            total = total + reconstruct(self.refresh())
+            if curve and (_on_curve(count) or count == terms):
+                self.observe(count, functools.partial(torch.div, total, count))
         return total / terms
