@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from bench.registry import get_method as get_method
     from bench.registry import register as register
     from bench.runner.run import run as run
+    from bench.tuning.tune import tune as tune
 
 __version__ = "0.1.0"
 
@@ -51,6 +52,7 @@ _HOMES = {
     "reconstruct": "reconstruction.reconstruct",
     "register": "registry",
     "run": "runner.run",
+    "tune": "tuning.tune",
 }
 __all__ = list(_HOMES)
 

@@ -15,6 +15,7 @@ from bench.adaptation.method import Method
 from bench.errors import UsageError, unknown, validated
 from bench.hashing import digest
 from bench.locations import bundled
+from bench.tuning.choices import shipped_choices, with_tuned
 
 C = TypeVar("C", bound=type)
 
@@ -120,5 +121,5 @@ def method_class(name: str) -> type[Method]:
 
 
 def get_method(name: str, /, **options: Any) -> Method:
-    """The method ``name`` with these options; docs/methods.md lists them."""
-    return validated(method_class(name), options, f"the options of {name}")
+    """The method ``name`` with these options over its tuned defaults; docs/methods.md lists them."""
+    return validated(method_class(name), with_tuned(shipped_choices().get(name), options), f"the options of {name}")

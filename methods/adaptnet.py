@@ -73,7 +73,7 @@ class Attached(Staged):
 @bench.register("adaptnet")
 class AdaptNet(bench.Recorrupted):
     label = "AdaptNet"
-    search_space = {"lr": (1e-4, 3e-4, 1e-3, 3e-3), "alpha": (0.3, 0.5, 1.0), "null_weight": (0.0, 0.1, 1.0)}
+    search_space = {"lr": (1e-4, 3e-4, 1e-3, 3e-3, 1e-2), **bench.Recorrupted.search_space}
 
     variant: Literal["tuned", "paper", "released"] = "tuned"
     layers: PositiveInt = 2

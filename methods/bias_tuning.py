@@ -11,7 +11,7 @@ import bench
 @bench.register("bias_tuning")
 class BiasTuning(bench.Recorrupted):
     label = "Bias tuning"
-    search_space = {"lr": (1e-5, 3e-5, 1e-4, 3e-4, 1e-3), "alpha": (0.3, 0.5, 1.0), "null_weight": (0.0, 0.1, 1.0)}
+    search_space = {"lr": (3e-5, 1e-4, 3e-4, 1e-3, 3e-3), **bench.Recorrupted.search_space}
 
     lr: NonNegativeFloat = 3e-4
 

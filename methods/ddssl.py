@@ -7,7 +7,7 @@ supervised backbone trained further with this loss, where the source trains from
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 from torch import Tensor
@@ -19,8 +19,9 @@ import bench
 class DDSSL(bench.BatchedMethod):
     label = "DDSSL"
     full_budget = 200
-    search_space = {"lr": (3e-6, 1e-5, 3e-5, 1e-4), "image_weight": (0.03, 0.1, 0.3)}
+    search_space = {"lr": (1e-6, 3e-6, 1e-5, 3e-5, 1e-4), "image_weight": (0.03, 0.1, 0.3)}
 
+    variant: Literal["tuned", "paper"] = "tuned"
     steps: NonNegativeInt = 200
     lr: NonNegativeFloat = 1e-4
     image_weight: NonNegativeFloat = 0.1

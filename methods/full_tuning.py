@@ -11,7 +11,7 @@ import bench
 @bench.register("full_tuning")
 class FullTuning(bench.Recorrupted):
     label = "Full tuning"
-    search_space = {"lr": (1e-6, 3e-6, 1e-5, 3e-5, 1e-4), "alpha": (0.3, 0.5, 1.0), "null_weight": (0.0, 0.1, 1.0)}
+    search_space = {"lr": (3e-6, 1e-5, 3e-5, 1e-4, 3e-4), **bench.Recorrupted.search_space}
 
     lr: NonNegativeFloat = 3e-5
 

@@ -19,7 +19,7 @@ import bench
 class MetaCS(bench.BatchedMethod):
     label = "MetaCS"
     full_budget = 200
-    search_space = {"lr": (1e-5, 3e-5, 1e-4, 3e-4), "null_weight": (0.1, 1.0)}
+    search_space = {"lr": (1e-5, 3e-5, 1e-4, 3e-4, 1e-3), "null_weight": (0.1, 1.0, 10.0)}
 
     steps: NonNegativeInt = 200
     lr: NonNegativeFloat = 1e-4

@@ -141,7 +141,7 @@ class Problem:
             self.observe(steps, preview)
 
     def average(self, reconstruct: Callable[[Tensor], Tensor], terms: int, curve: bool = False) -> Tensor:
-        """The mean of ``reconstruct(y)`` over ``terms`` calls, each with a `refresh`; ``curve`` records it as it grows."""
+        """The mean of ``reconstruct(y)`` over ``terms`` calls, each with a `refresh`; ``curve`` records its growth."""
         total = self.y.new_zeros((), dtype=torch.float32)
         for count in range(1, terms + 1):
             total = total + reconstruct(self.refresh())

@@ -23,6 +23,7 @@ class Recorrupted(BatchedMethod):
 
     redraws = True
     full_budget = 200
+    search_space = {"alpha": (0.15, 0.3, 0.5, 1.0), "null_weight": (0.0, 0.1)}
 
     steps: NonNegativeInt = 200
     lr: NonNegativeFloat = 1e-3

@@ -33,10 +33,20 @@ def _parser() -> argparse.ArgumentParser:
         "Any key=value overrides the suite, such as: datasets=[brain] masks=[gaussian] ratios=[0.25] noise=[0.1] "
         "methods=[pretrained,adaptnet] samples=3 size=[192,160] steps=50 method.adaptnet.lr=3e-3",
     )
-    run.add_argument("--suite", required=True, help="a name from 'list suites', or a YAML file")
     run.add_argument("--scale", choices=("quick", "full"), help="default: full on a GPU, else quick")
     run.add_argument("--out", type=Path, metavar="DIR", help="default: results/local/SUITE")
     run.add_argument("--dry-run", action="store_true", help="say what would be trained and computed")
+
+    tune = command(
+        "tune",
+        "choose each method's settings on validation images, with the same number of trials for each",
+        "Keys as for run. To use the result, pass tuned=DIR/tuned.yaml to run.",
+    )
+    tune.add_argument("--scale", choices=("quick", "full"), default="full", help="default: full")
+    tune.add_argument("--out", type=Path, metavar="DIR", help="default: results/local/SUITE_tuning")
+    tune.add_argument("--trials", type=int, default=8, metavar="N", help="for each method; at least 8")
+    for sweep in (run, tune):
+        sweep.add_argument("--suite", required=True, help="a name from 'list suites', or a YAML file")
 
     tables = command("tables", "write a run's tables again from its rows")
     tables.add_argument("folder", type=Path, metavar="DIR")
@@ -57,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     train.add_argument("--like", metavar="MODEL", help="start from the recipe that this model records")
     train.add_argument("--out", type=Path, required=True, metavar="FILE", help="the checkpoint, ending in .safetensors")
-    for limited in (run, train):
+    for limited in (run, tune, train):
         limited.add_argument("--time-limit", type=float, metavar="MIN", help="stop cleanly; the next call goes on")
 
     reconstruct = command(

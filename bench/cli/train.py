@@ -1,12 +1,10 @@
-import math
-import time
 from argparse import Namespace
 
 from bench.engine import Engine, choose_device
 from bench.errors import UsageError, validated
 from bench.models.checkpoint import read_record
 from bench.models.zoo import model_path
-from bench.progress import progress
+from bench.progress import deadline_after, progress
 from bench.training.batches import check_recipe
 from bench.training.loop import train
 from bench.training.recipe import Recipe
@@ -14,7 +12,7 @@ from bench.yaml_files import parse_overrides
 
 
 def main(arguments: Namespace) -> int:
-    keys, out = parse_overrides(arguments.keys), arguments.out
+    keys, out, deadline = parse_overrides(arguments.keys), arguments.out, deadline_after(arguments.time_limit)
     device = choose_device(keys.pop("device", "auto"))
     engine = validated(Engine, {"precision": keys.pop("precision", "auto")}, "train")
     base = read_record(model_path(arguments.like)).recipe if arguments.like else Recipe()
@@ -30,7 +28,7 @@ def main(arguments: Namespace) -> int:
         print(f"{out} is already trained: {read_record(out).summary()}")
         return 0
     print(f"training {out}: {recipe.summary()}", flush=True)
-    deadline, last = time.monotonic() + 60 * (arguments.time_limit or math.inf), 0
+    last = 0
     with progress(recipe.steps) as update:
 
         def report(step: int, loss: float) -> None:

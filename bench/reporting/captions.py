@@ -31,14 +31,19 @@ def _steps(done: pd.DataFrame) -> str:
     return f"{_either(counts)} steps" if counts else "no adaptation steps"
 
 
+def data_and_scans(rows: pd.DataFrame, record: Mapping[str, Any]) -> str:
+    """The images, seeds, steps and noise of `named` rows."""
+    mri, seeds = rows[rows.physics == "mri"], rows.seed.nunique()
+    noise = f"; {_either(mri.noise_model.unique())} noise of {_either(mri.noise.unique())}" if len(mri) else ""
+    return f"{_data(rows, record)}{f', {seeds} seeds' * (seeds > 1)}; {_steps(rows[rows.status == 'ok'])}{noise}"
+
+
 def caption(title: str, rows: pd.DataFrame, record: Mapping[str, Any], with_ssim: bool) -> str:
     """For the `named` rows of one table, all of one protocol."""
-    done, mri, seeds = rows[rows.status == "ok"], rows[rows.physics == "mri"], rows.seed.nunique()
-    noise = f"; {_either(mri.noise_model.unique())} noise of {_either(mri.noise.unique())}" if len(mri) else ""
+    done = rows[rows.status == "ok"]
     sentences = [
         title,
-        f"Mean PSNR (dB){'/SSIM' * with_ssim} over {_data(rows, record)}{f', {seeds} seeds' * (seeds > 1)}; "
-        f"{_steps(done)}{noise}.",
+        f"Mean PSNR (dB){'/SSIM' * with_ssim} over {data_and_scans(rows, record)}.",
         "One measurement an image." if (rows.protocol == "single").all() else REDRAWN,
     ]
     if weights := [name for name in done.weights.unique() if name]:

@@ -39,7 +39,7 @@ def _description(cell: Cell, scan: Scan, precision: str) -> dict[str, Any]:
         "oracle": cell.column.entry.oracle,
         "protocol": cell.protocol,
         "seed": cell.seed,
-        "full_budget": method.full_budget,
+        "full_budget": cell.column.budget,
         "precision": precision,
         "metric": CONVENTION,
     }
@@ -69,7 +69,7 @@ def collect(
     rows, curves, truths = [], [], dict[str, str]()
     own = Store(out / "store")  # where the store is shared, the folder gets its own copy, to be complete for `merge`
     for cell in cells:
-        ready = not cell.weights or cell.weights.ready
+        ready = cell.ready
         for scan, key in zip(cell.scans, keys.of(cell) if ready else [""] * len(cell.scans), strict=True):
             row = _description(cell, scan, precision) | {"key": key[:16]}
             stored = store.get(key) if ready else None
@@ -78,7 +78,7 @@ def collect(
                 rows.append(row | {"status": "failed" if causes & failed else "not run" if ready else "no model"})
                 continue
             outcome, image, best = stored
-            if not own.path(key).exists():
+            if own.root.resolve() != store.root.resolve() and own.get(key) is None:
                 copy_file(store.path(key), own.path(key))
             words = [scan.dataset.name, Path(scan.sample.name).name]
             if scan.sha256 not in truths:

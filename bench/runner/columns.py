@@ -2,11 +2,13 @@
 
 import itertools
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench.adaptation.method import Method
 from bench.errors import UsageError
 from bench.registry import get_method, method_class
 from bench.runner.config import Entry, Grid
+from bench.tuning.choices import Choice, read_choices, with_tuned
 
 
 @dataclass(frozen=True)
@@ -14,17 +16,19 @@ class Column:
     entry: Entry
     label: str
     method: Method
+    budget: int  # the steps that its source takes here
 
 
-def _configure(entry: Entry, grid: Grid) -> list[Column]:
-    """Options in rising priority: the entry's, ``step_limit``, ``method.NAME.KEY`` (a list sweeps it), ``steps``."""
+def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
+    """Later wins: ``tuned``, ``budgets``, the entry's options, ``step_limit``, ``method.NAME.KEY``, ``steps``."""
+    budget = {"steps": grid.budgets[entry.name]} if entry.name in grid.budgets else {}
     given = {
         key: value if isinstance(value, list) else [value] for key, value in grid.method.get(entry.name, {}).items()
     }
     columns = []
     for values in itertools.product(*given.values()):
         chosen = dict(zip(given, values, strict=True))
-        options = entry.options | chosen
+        options = with_tuned(tuned, budget | entry.options | chosen)
         steps = getattr(get_method(entry.name, **options), "steps", None)
         if steps is not None and grid.steps is not None:
             options["steps"] = grid.steps
@@ -36,16 +40,17 @@ def _configure(entry: Entry, grid: Grid) -> list[Column]:
         details += [f"{key}={value}" for key, value in chosen.items() if len(given[key]) > 1 or key in entry.options]
         details += ["oracle"] * entry.oracle
         label = (entry.label or method.label) + (f" ({', '.join(details)})" if details else "")
-        columns.append(Column(entry, label, method))
+        columns.append(Column(entry, label, method, budget.get("steps", method.full_budget)))
     if not columns:
         raise UsageError(f"method.{entry.name} has an empty list of values")
     return columns
 
 
 def columns_of(grid: Grid) -> list[Column]:
-    for name in grid.method:
-        _configure(Entry(name=name), grid)  # a mistyped option is refused even where its method is not run
-    columns = [column for entry in grid.methods for column in _configure(entry, grid)]
+    tuned = read_choices(Path(grid.tuned)) if grid.tuned else {}
+    for name in (*grid.method, *grid.budgets, *tuned):  # a mistyped option is refused even where its method is not run
+        _configure(Entry(name=name), grid, tuned.get(name))
+    columns = [column for entry in grid.methods for column in _configure(entry, grid, tuned.get(entry.name))]
     labels = [column.label for column in columns]
     for column in columns:
         declared = method_class(column.entry.name)

@@ -60,6 +60,8 @@ class Grid(Settings):
     denoiser: str = "prior_natural"
     steps: NonNegativeInt | None = None
     step_limit: NonNegativeInt | None = None
+    budgets: dict[str, PositiveInt] = {}
+    tuned: str | None = None
     method: dict[str, dict[str, Any]] = {}
     models: dict[str, dict[str, Any]] = {}
     training: dict[str, Any] = {}

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,6 +57,15 @@ class Cell:
     def steps(self) -> int:
         return self.column.method.planned_steps(self.protocol == "redrawn")
 
+    @property
+    def ready(self) -> bool:
+        """Whether it has the weights that it needs."""
+        return self.weights is None or self.weights.ready
+
+    def cost(self, scans: list[Scan]) -> float:
+        """Pixels times network passes, roughly."""
+        return sum(math.prod(scan.size) for scan in scans) * (4 * self.steps + 2)
+
 
 def _scans(dataset: Dataset, grid: Grid) -> list[Scan]:
     scans = []
@@ -108,10 +118,14 @@ def _completed(grid: Grid, outside: list[str]) -> Grid:
     return grid.model_copy(update={"methods": entries})
 
 
-def plan(config: Config) -> list[Cell]:
+def grids_of(config: Config) -> dict[str, Grid]:
+    """The parts with all their methods, once the plugins are loaded."""
     outside = [name for plugin in config.plugins for name in load_file(Path(plugin))] + installed_methods()
-    grids = {part: _completed(grid, outside * config.add_plugins) for part, grid in config.parts.items()}
-    cells = [cell for part, grid in grids.items() for cell in _cells(part, grid)]
+    return {part: _completed(grid, outside * config.add_plugins) for part, grid in config.parts.items()}
+
+
+def plan(config: Config) -> list[Cell]:
+    cells = [cell for part, grid in grids_of(config).items() for cell in _cells(part, grid)]
     for path in {cell.weights.path for cell in cells if cell.weights and not cell.weights.recipe}:
         load_model(path)
     return cells

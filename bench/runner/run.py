@@ -1,8 +1,6 @@
 """`bench.run`: a suite from its name to its tables."""
 
-import math
-import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +10,9 @@ from filelock import FileLock
 
 from bench.atomic import write_text
 from bench.engine import Engine, choose_device
-from bench.errors import UsageError
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
+from bench.progress import deadline_after, speaker
 from bench.reporting.rows import RunFolder
 from bench.reporting.write import write_tables
 from bench.runner.collect import collect
@@ -40,6 +38,58 @@ def _hardware(config: Config) -> tuple[Engine, torch.device]:
     return Engine(precision="bf16" if reduced else "fp32"), device
 
 
+def configure(suite: str | Path, scale: str | None, overrides: Mapping[str, Any]) -> Config:
+    """The suite with its overrides, at the scale that suits the hardware unless one is given."""
+    on_gpu = overrides.get("device") != "cpu" and (torch.cuda.is_available() or overrides.get("launcher") == "slurm")
+    return load_config(suite, scale or ("full" if on_gpu else "quick"), overrides)
+
+
+class Run:
+    """A configuration that has been checked and planned. ``store`` is used unless the configuration names one."""
+
+    def __init__(self, config: Config, folder: RunFolder, store: Path, deadline: float, quiet: bool) -> None:
+        engine, self.device = _hardware(config)
+        self.config = config.model_copy(update={"precision": engine.precision})
+        folder.check_writable()
+        self.folder, self.say = folder, speaker(quiet)
+        self.cells, self.keys = plan(self.config), Keys(engine, self.device)
+        units = Store(Path(config.store) if config.store else store)
+        self.worker = Worker(units, engine, self.device, folder.path / "errors.log", deadline, quiet)
+        self.dispatcher = Dispatcher(self.config, self.cells, self.worker, folder.path)
+        self.models = untrained(self.cells) if config.train else []
+
+    def announce(self, dry_run: bool) -> None:
+        self.say(headline(self.config, self.cells))
+        for weights in self.models:
+            device = choose_device() if self.config.launcher == "slurm" else self.device
+            minutes = training_minutes(weights.recipe, device)  # type: ignore[arg-type]
+            self.say(f"to train: {weights.name}: {weights.record.summary()}; about {minutes:,.1f} min here")
+        if dry_run:
+            waiting = sum(len(cell.scans) for cell in self.cells if not cell.ready) * self.config.train
+            due = sum(len(job.scans) for job in self.worker.missing(self.cells, self.keys)) + waiting
+            self.say(f"to compute: {due} of {sum(len(cell.scans) for cell in self.cells)} rows")
+
+    def finish(self) -> pd.DataFrame:
+        """Train and compute what is missing, write the folder's files, and return its rows."""
+        config, folder, worker = self.config, self.folder, self.worker
+        folder.path.mkdir(parents=True, exist_ok=True)
+        self.dispatcher.fill(self.models, self.keys)
+        with FileLock(folder.lock):  # two runs in one folder must not interleave their files
+            rows, curves = collect(self.cells, self.keys, worker.store, worker.failed, config.precision, folder.path)
+            if worker.died:
+                rows["status"] = rows.status.replace(["not run", "no model"], "failed")
+            folder.write(rows, curves, provenance(config, self.cells, self.device))
+            folder.own("images", {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())})
+            self.say(write_tables(folder))
+            _draw(folder, config.figures, self.cells[0].scans[:2])
+            return folder.rows()
+
+    @staticmethod
+    def unfinished(rows: pd.DataFrame, config: Config) -> int:
+        """How many rows the time limit left to do."""
+        return int((rows.status == "not run").sum() + (rows.status == "no model").sum() * config.train)
+
+
 def run(
     suite: str | Path,
     *,
@@ -60,49 +110,19 @@ def run(
         dry_run: check the input and say what would be trained and computed; returns no rows.
         overrides: any key of docs/suites.md, such as ``methods=["pretrained", "adaptnet"]``.
     """
-    if time_limit is not None and not time_limit > 0:
-        raise UsageError(f"time limit {time_limit}: pass a positive number of minutes")
-    deadline = time.monotonic() + 60 * (time_limit or math.inf)
-    say = (lambda line: None) if quiet else (lambda line: print(line, flush=True))
-    on_gpu = overrides.get("device") != "cpu" and (torch.cuda.is_available() or overrides.get("launcher") == "slurm")
-    config = load_config(suite, scale or ("full" if on_gpu else "quick"), overrides)
-    engine, device = _hardware(config)
-    config = config.model_copy(update={"precision": engine.precision})
+    deadline, config = deadline_after(time_limit), configure(suite, scale, overrides)
     folder = RunFolder(Path(out) if out else LOCAL / config.suite)
-    folder.check_writable()
-    store = Store(Path(config.store) if config.store else (folder.path if out else LOCAL) / "store")
-    cells, keys = plan(config), Keys(engine, device)
-    worker = Worker(store, engine, device, folder.path / "errors.log", deadline, quiet)
-    dispatcher = Dispatcher(config, cells, worker, folder.path)
-
-    say(headline(config, cells))
-    models = untrained(cells) if config.train else []
-    for weights in models:
-        minutes = training_minutes(weights.recipe, choose_device() if config.launcher == "slurm" else device)  # type: ignore[arg-type]
-        say(f"to train: {weights.name}: {weights.record.summary()}; about {minutes:.1f} min here")
+    planned = Run(config, folder, (folder.path if out else LOCAL) / "store", deadline, quiet)
+    if not quiet:
+        planned.announce(dry_run)
     if dry_run:
-        waiting = sum(len(cell.scans) for cell in cells if cell.weights and not cell.weights.ready)
-        due = sum(len(job.scans) for job in worker.missing(cells, keys)) + waiting * config.train
-        say(f"to compute: {due} of {sum(len(cell.scans) for cell in cells)} rows")
         return pd.DataFrame()
-
-    folder.path.mkdir(parents=True, exist_ok=True)
-    dispatcher.fill(models, keys)
-
-    with FileLock(folder.lock):  # two runs in one folder must not interleave their files
-        rows, curves = collect(cells, keys, store, worker.failed, engine.precision, folder.path)
-        if worker.died:
-            rows["status"] = rows.status.replace(["not run", "no model"], "failed")
-        folder.write(rows, curves, provenance(config, cells, device))
-        folder.own("images", {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())})
-        say(write_tables(folder))
-        _draw(folder, config.figures, cells[0].scans[:2])
-        rows = folder.rows()
+    rows = planned.finish()
     if failed := int((rows.status == "failed").sum()):
-        say(f"{failed} rows failed; see {worker.log}. The same command retries them")
-    if left := int((rows.status == "not run").sum() + (rows.status == "no model").sum() * config.train):
-        say(f"stopped at the time limit with {left} rows to go; the same command goes on")
-    say(f"files: {folder.path}")
+        planned.say(f"{failed} rows failed; see {planned.worker.log}. The same command retries them")
+    if left := Run.unfinished(rows, config):
+        planned.say(f"stopped at the time limit with {left} rows to go; the same command goes on")
+    planned.say(f"files: {folder.path}")
     return rows
 
 

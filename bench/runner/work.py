@@ -33,8 +33,7 @@ class Job:
 
     @property
     def cost(self) -> float:
-        """Pixels times network passes, roughly."""
-        return len(self.scans) * math.prod(self.scans[0].size) * (4 * self.cell.steps + 2)
+        return self.cell.cost(self.scans)
 
     def __str__(self) -> str:
         setting = " ".join(f"{v:.3g}" if isinstance(v, float) else str(v) for v in self.cell.setting.columns().values())
@@ -51,9 +50,9 @@ def share_of(cells: list[Cell], index: int, count: int) -> list[Cell]:
     """Share ``index`` of ``count``, of about equal cost. It depends on the plan alone, so workers need not talk."""
     chunks = [replace(c, scans=c.scans[i : i + CHUNK]) for c in cells for i in range(0, len(c.scans), CHUNK)]
     loads, mine = [0.0] * count, []
-    for chunk in sorted(chunks, key=lambda chunk: -Job(chunk, chunk.scans, []).cost):
+    for chunk in sorted(chunks, key=lambda chunk: -chunk.cost(chunk.scans)):
         lightest = loads.index(min(loads))
-        loads[lightest] += Job(chunk, chunk.scans, []).cost
+        loads[lightest] += chunk.cost(chunk.scans)
         mine += [chunk] * (lightest == index)
     return mine
 
@@ -96,7 +95,7 @@ class Worker:
         """What the store lacks, by cell and image size. A unit that several cells share is listed once."""
         jobs, claimed = [], set[str]()
         for cell in cells:
-            if cell.weights and not cell.weights.ready:
+            if not cell.ready:
                 continue
             pairs = zip(cell.scans, keys.of(cell), strict=True)
             lacking = {key: scan for scan, key in pairs if key not in claimed and self.store.get(key) is None}

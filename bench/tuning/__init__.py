@@ -1,0 +1,1 @@
+"""Choosing methods' settings on validation images, with the same number of trials for each."""

@@ -1,0 +1,46 @@
+"""The file that `bench tune` writes, and the shipped one that gives methods their defaults."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from bench.atomic import write_text
+from bench.errors import Settings, UsageError, validated
+from bench.locations import bundled
+from bench.yaml_files import read_yaml
+
+
+class Choice(Settings):
+    """One method's entry. A trial holds its options and its mean ``psnr``, which is null if it failed."""
+
+    chosen: dict[str, Any]
+    tuned_on: str = ""
+    search_space: dict[str, list[Any]] = {}
+    trials: list[dict[str, Any]] = []
+
+
+def read_choices(path: Path) -> dict[str, Choice]:
+    entries = read_yaml(path)
+    if not entries or not all(isinstance(entry, dict) for entry in entries.values()):
+        raise UsageError(f"{path}: expected each method's name, and under it 'chosen: {{option: value}}'")
+    return {name: validated(Choice, entry, f"{path}, {name}") for name, entry in entries.items()}
+
+
+def write_choices(path: Path, choices: Mapping[str, Choice]) -> None:
+    """Entries of other methods that the file already holds are kept."""
+    entries = (read_choices(path) if path.exists() else {}) | dict(choices)
+    content = {name: choice.model_dump() for name, choice in entries.items()}
+    write_text(path, yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True))
+
+
+@functools.cache
+def shipped_choices() -> dict[str, Choice]:
+    return read_choices(bundled("results") / "tuned.yaml")
+
+
+def with_tuned(choice: Choice | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    """``options`` over the chosen ones. Any ``variant`` but ``tuned`` keeps its source's settings."""
+    return {**(choice.chosen if choice and options.get("variant", "tuned") == "tuned" else {}), **options}

@@ -1,0 +1,1 @@
+adaptnet: {chosen: {}}
