@@ -14,10 +14,14 @@ if TYPE_CHECKING:
     from bench.adaptation.method import Result as Result
     from bench.adaptation.problem import Problem as Problem
     from bench.adaptation.recorrupted import Recorrupted as Recorrupted
+    from bench.adaptation.stopping import EarlyStop as EarlyStop
+    from bench.adaptation.trained import Trained as Trained
     from bench.errors import UsageError as UsageError
+    from bench.models import untrained as untrained
     from bench.models.loading import load_model as load_model
     from bench.models.stack import ConvStack as ConvStack
     from bench.models.unrolled import Stage as Stage
+    from bench.physics import sparsity as sparsity
     from bench.physics.base import Physics as Physics
     from bench.physics.coils import CoilMRI as CoilMRI
     from bench.physics.ct import CT as CT
@@ -27,6 +31,7 @@ if TYPE_CHECKING:
     from bench.registry import get_method as get_method
     from bench.registry import register as register
     from bench.runner.run import run as run
+    from bench.streams import Streams as Streams
     from bench.tuning.tune import tune as tune
 
 __version__ = "0.1.0"
@@ -36,6 +41,7 @@ _HOMES = {
     "CT": "physics.ct",
     "CoilMRI": "physics.coils",
     "ConvStack": "models.stack",
+    "EarlyStop": "adaptation.stopping",
     "Equilibrium": "adaptation.equilibrium",
     "MRI": "physics.mri",
     "Method": "adaptation.method",
@@ -44,6 +50,8 @@ _HOMES = {
     "Recorrupted": "adaptation.recorrupted",
     "Result": "adaptation.method",
     "Stage": "models.unrolled",
+    "Streams": "streams",
+    "Trained": "adaptation.trained",
     "UsageError": "errors",
     "get_method": "registry",
     "load_model": "models.loading",
@@ -52,7 +60,9 @@ _HOMES = {
     "reconstruct": "reconstruction.reconstruct",
     "register": "registry",
     "run": "runner.run",
+    "sparsity": "physics.sparsity",
     "tune": "tuning.tune",
+    "untrained": "models.untrained",
 }
 __all__ = list(_HOMES)
 
@@ -61,4 +71,4 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'bench' has no attribute {name!r}")
     module = importlib.import_module(f"bench.{_HOMES[name]}")
-    return module if name == "losses" else getattr(module, name)
+    return module if name in ("losses", "sparsity", "untrained") else getattr(module, name)

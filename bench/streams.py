@@ -17,6 +17,10 @@ class Streams:
     def __init__(self, seeds: Sequence[int], purpose: str, device: torch.device | str = "cpu") -> None:
         self.generators = [torch.Generator(device).manual_seed(derive_seed(purpose, int(seed))) for seed in seeds]
 
+    def fork(self, purpose: str) -> "Streams":
+        """Other streams for the same images, which do not depend on how much has been drawn from these."""
+        return Streams([generator.initial_seed() for generator in self.generators], purpose, self.generators[0].device)
+
     def normal(self, like: Tensor) -> Tensor:
         """Standard normal values with the shape, type and device of ``like``."""
         out = torch.empty_like(like, memory_format=torch.contiguous_format)

@@ -8,13 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bench.adaptation.method import Method
 from bench.data.datasets import open_dataset
+from bench.engine import Engine
 from bench.metrics import psnr
-from bench.models.loading import load_model
+from bench.models.loading import build, load_model
 from bench.physics.base import Physics
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
 from bench.registry import get_method, method_class
+from bench.training.recipe import Recipe
 
 SIZE, SEEDS, BRIEF_STEPS = (24, 24), [7, 8, 9], 4
 
@@ -33,17 +36,28 @@ def example(modality: str) -> tuple[Tensor, Tensor, Physics]:
     return x, physics.measure(x), physics
 
 
+def stand_in(method: Method) -> torch.nn.Module:
+    """A shipped model of the role that ``method`` needs, or else its own network, untrained."""
+    if shipped := {"backbone": "brain_noisy", "denoiser": "prior_natural"}.get(method.needs or ""):
+        return load_model(shipped, precision="fp32")
+    recipe = Recipe(**method.own_training() or {})
+    model = build(recipe.architecture, recipe.shape)
+    model.initialise(torch.Generator().manual_seed(0))
+    model.engine = Engine(precision="fp32")  # type: ignore[assignment]
+    return model
+
+
 def check_method(
     name: str, /, *, model: torch.nn.Module | None = None, modalities: Sequence[str] = ("mri", "ct"), **options: Any
 ) -> None:
     """Raise an AssertionError that names the first promise which the registered method ``name`` breaks.
 
-    It takes a few steps on small images, on the ``modalities`` that it supports, with ``model`` or a shipped one.
+    It takes a few steps on small images, on the ``modalities`` that it supports, with ``model`` or a `stand_in`.
     """
     brief = {"steps": BRIEF_STEPS} if "steps" in method_class(name).model_fields else {}
     method = get_method(name, **brief | options)
     if model is None and method.needs:
-        model = load_model("brain_noisy" if method.needs == "backbone" else "prior_natural", precision="fp32")
+        model = stand_in(method)
     for modality in (modality for modality in modalities if modality in method.modalities):
         (x, y, physics), seen = example(modality), dict[int, Tensor]()
         weights = {} if model is None else copy.deepcopy(model.state_dict())

@@ -13,27 +13,9 @@ from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 
 import bench
-
-
-class BestWeights:
-    """For each image, the weights that had the lowest error so far."""
-
-    def __init__(self, network: nn.Module, like: Tensor) -> None:
-        self.pairs = [(weight.detach(), weight.detach().clone()) for weight in network.parameters()]
-        self.error, self.step = like.new_full((len(like),), torch.inf), like.new_zeros(len(like))
-
-    def offer(self, step: int, error: Tensor) -> None:
-        better = error < self.error
-        self.error, self.step = torch.where(better, error, self.error), torch.where(better, step, self.step)
-        for weight, best in self.pairs:
-            best.copy_(torch.where(better.view(-1, *[1] * (weight.ndim - 1)), weight, best))
-
-    def restore(self) -> None:
-        for weight, best in self.pairs:
-            weight.copy_(best)
 
 
 @bench.register("pnp_ttt")
@@ -59,14 +41,14 @@ class PnPTTT(bench.BatchedMethod):
         if self.stop == "held_out":
             physics, held = physics.hold_out(self.held_out, problem.streams)
         equilibrium = bench.Equilibrium(network, y, physics, self.iterations, self.tolerance, problem.engine)
-        best, residuals = BestWeights(network, y), list[Tensor]()
+        stop, residuals = bench.EarlyStop(network, y), list[Tensor]()
 
         def settle() -> None:
             x, step = equilibrium.solve(), len(residuals)
             residuals.append(torch.stack([equilibrium.forward.residual, equilibrium.adjoint.residual]))
             problem.observe(step, lambda: x)
             if held is not None:
-                best.offer(step, held.misfit(x, y))
+                stop.offer(held.misfit(x, y))
 
         def loss() -> Tensor:
             settle()
@@ -75,14 +57,14 @@ class PnPTTT(bench.BatchedMethod):
         problem.fit(network, loss, steps=self.steps, lr=self.lr, optimiser=torch.optim.SGD, static=False, curve=False)
         settle()
         if held is not None:
-            best.restore()
+            stop.restore()
         last = bench.Equilibrium(network, y, problem.physics, self.last_iterations, self.tolerance)
         image = last.solve(start=equilibrium.forward.x)
         notes = [
             {"residual": residual, "converged": residual < self.tolerance, "forward": forward, "adjoint": adjoint[1:]}
             | ({} if held is None else {"stopped_at": int(step)})
             for residual, (forward, adjoint), step in zip(
-                last.forward.residual.tolist(), torch.stack(residuals).permute(2, 1, 0).tolist(), best.step, strict=True
+                last.forward.residual.tolist(), torch.stack(residuals).permute(2, 1, 0).tolist(), stop.best, strict=True
             )
         ]
         return bench.Result(image, problem.adapted, notes=notes)

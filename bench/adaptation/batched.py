@@ -45,7 +45,7 @@ class BatchedMethod(Method):
         seeds = [0] * len(y) if seeds is None else list(seeds)
         physics = physics if isinstance(physics, Physics) else Wrapped(physics, y)
         self._check(model, y, physics, seeds, redraw)
-        engine, physics = engine_of(model), physics.on(y.device)
+        engine, physics = engine_of(model if self.needs else None), physics.on(y.device)
         size = engine.batch_size(physics.size[0] * physics.size[1], y.device)
         drawn: list[Tensor] = []
         curve: dict[int, list[Tensor]] = defaultdict(list)
@@ -85,7 +85,7 @@ class BatchedMethod(Method):
         if physics.modality not in self.modalities:
             raise UsageError(f"{self.name} works on {' and '.join(self.modalities)}, not on {physics.modality}")
         if self.needs and (model is None or getattr(model, "role", self.needs) != self.needs):
-            raise UsageError(f"{self.name} needs a {self.needs}, and got a {getattr(model, 'role', None)}")
+            raise UsageError(f"{self.name} needs a {self.needs} network, and got {getattr(model, 'role', None)}")
         if redraw and not self.redraws:
             raise UsageError(f"{self.name} does not support the protocol redrawn")
         physics.check(y)

@@ -1,8 +1,9 @@
-"""Self-supervised losses. Each returns one value an image, summed over pixels, and none can see a clean image."""
+"""Self-supervised losses. Each returns one value an image, and none can see a clean image."""
 
 from collections.abc import Callable
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from bench.physics.base import Physics
@@ -54,3 +55,43 @@ def anchored_loss(
     """MetaCS-style: iSURE, whose gradient is that of `range_loss`, plus ``weight |P (f(y + e) - anchor)|²``."""
     measured, output = range_loss(f, y, physics, streams, 1.0)
     return measured + weight * energy(physics.project_null(output - anchor))
+
+
+def noise_floor(y: Tensor, physics: Physics, streams: Streams, draws: int = 16) -> Tensor:
+    """The misfit that the clean image is expected to have."""
+    noises = (physics.noise_like(y, streams) for _ in range(draws))
+    return torch.stack([dot(noise, physics.weigh(noise)) for noise in noises]).mean(0)
+
+
+def relative_error(x: Tensor, y: Tensor, physics: Physics, order: int) -> Tensor:
+    """``|Ax - y| / |y|`` in the L1 or L2 norm, over the samples of ``physics``."""
+    error, size = (torch.linalg.vector_norm(physics.weigh(v), order, (1, 2, 3)) for v in (physics.A(x) - y, y))
+    return error / size.clamp_min(1e-12)
+
+
+def sure(f: Reconstructor, y: Tensor, physics: Physics, streams: Streams, tau: float = 0.1) -> tuple[Tensor, Tensor]:
+    """Stein's unbiased estimate of ``|A f(y) - A x|²``, and ``f(y)``.
+
+    The divergence is a finite difference along ``tau`` times a noise like that in ``y``.
+    """
+    output = f(y, physics)
+    if physics.noiseless:
+        return physics.misfit(output, y), output
+    noise = physics.noise_like(y, streams)
+    response = physics.A(f(y + tau * noise, physics) - output) / tau
+    return physics.misfit(output, y) + dot(physics.weigh(noise), 2 * response - noise), output
+
+
+def rotated(x: Tensor, angles: Tensor) -> Tensor:
+    """Each image turned about its centre by its own angle, in radians, with zeros brought in at the corners."""
+    aspect, cos, sin = x.shape[2] / x.shape[3], angles.cos(), angles.sin()
+    affine = torch.stack([cos, -sin * aspect, 0 * cos, sin / aspect, cos, 0 * cos], 1).view(-1, 2, 3)
+    return F.grid_sample(x, F.affine_grid(affine, list(x.shape), align_corners=False), align_corners=False)
+
+
+def equivariance_loss(f: Reconstructor, estimate: Tensor, physics: Physics, streams: Streams) -> Tensor:
+    """``|f(A t + e) - t|²``, with ``t`` the ``estimate`` at a random angle and ``e`` new noise (Chen et al. 2022)."""
+    angles = 2 * torch.pi * torch.special.ndtr(streams.normal(estimate[:, 0, 0, :1]))[:, 0]
+    clean = physics.A(target := rotated(estimate, angles))
+    noise = physics.corrupt(clean.detach(), streams) - clean.detach()
+    return energy(f(clean + noise, physics) - target)

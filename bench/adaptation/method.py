@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from bench.errors import Settings
 
@@ -36,11 +36,12 @@ class Method(Settings):
     name: ClassVar[str] = ""
     label: ClassVar[str] = ""  # the column's heading; the name if empty
     group: ClassVar[str] = "Model Adaptation"
-    needs: ClassVar[Literal["backbone", "denoiser"] | None] = "backbone"
+    needs: ClassVar[str | None] = "backbone"  # a network's role: backbone, denoiser, or that of its own architecture
     modalities: ClassVar[tuple[str, ...]] = ("mri", "ct", "linear")  # linear: any other deepinv LinearPhysics
     redraws: ClassVar[bool] = False  # whether it supports the protocol `redrawn`
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
     full_budget: ClassVar[int] = 0  # the steps that its source takes
+    recipe: ClassVar[Mapping[str, Any]] = {}  # how its source trains its own weights, as changes to the backbone's
 
     def planned_steps(self, redrawn: bool) -> int:
         """The steps that it will take: its option ``steps``, if it has one."""

@@ -1,13 +1,14 @@
 """One batch of measurements, each image's own copy of a network, and the loop that fits them."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from bench.adaptation.method import Observe
+from bench.adaptation.stopping import EarlyStop
 from bench.engine import Engine
 from bench.errors import UsageError
 from bench.kernels.graph import Replayed
@@ -17,11 +18,12 @@ from bench.streams import Streams
 M = TypeVar("M", bound=nn.Module)
 
 GRAPH_DEVICES = ("cuda",)
-CURVE_STEPS = frozenset((0, 1, 2, 5, 10, 20, 35, 50, 75))  # then every 50: each point costs a pass of the network
+CURVE_STEPS = frozenset((0, 1, 2, 5, 10, 20, 35, 50, 75))  # then every 50, and beyond 1000 every 500
+STOP_CHECK_STEPS = 10  # each check waits for the device
 
 
 def _on_curve(step: int) -> bool:
-    return step in CURVE_STEPS or step % 50 == 0
+    return step in CURVE_STEPS or step % (50 if step < 1000 else 500) == 0
 
 
 def _apply_gain(conv: nn.Module, inputs: object, output: Tensor) -> Tensor:
@@ -103,13 +105,14 @@ class Problem:
         optimiser: type[torch.optim.Adam | torch.optim.SGD] = torch.optim.Adam,
         static: bool = True,
         curve: bool = True,
+        stop: EarlyStop | None = None,
     ) -> None:
         """Minimise ``loss()``, one value an image, over the moving parameters of a `copy`.
 
         The losses are summed and the optimisers work element by element, so no image affects another. On a GPU the step
         becomes a CUDA graph: pass ``static=False`` if ``loss`` reads values back to the host or changes its shapes.
         The curve records ``preview()``, by default the network's output for ``y``; pass ``curve=False`` to call
-        `observe` yourself.
+        `observe` yourself. An image that ``stop`` has stopped rests at its kept weights; when all do, the loop ends.
         """
         parameters, fast = moving(network), self.engine.name == "fast"
         if not parameters:
@@ -130,15 +133,29 @@ class Problem:
                     raise UsageError(f"the output of {type(network).__name__} has no gradient: it runs under no_grad")
                 total.backward()
             descent.step()
+            if stop:
+                stop.restore(stop.stopped)
 
         run = Replayed(step, self.streams.generators) if graphed else step
+        resting = False
         for done in range(steps):
             if curve and _on_curve(done):
                 self.observe(done, preview)
-            self.refresh()
-            run()
+            if stop and not resting and done % STOP_CHECK_STEPS == 0 and stop.stopped.all():
+                resting, preview = True, functools.cache(preview)
+            if not resting:
+                self.refresh()
+                run()
         if curve:
             self.observe(steps, preview)
+
+    def follow(self, iterates: Iterable[Tensor]) -> Tensor:
+        """The last of a solver's ``iterates``, the first being its start. They are recorded as the curve."""
+        for step, x in enumerate(iterates):
+            if _on_curve(step):
+                self.observe(step, x.clone)
+        self.observe(step, x.clone)
+        return x
 
     def average(self, reconstruct: Callable[[Tensor], Tensor], terms: int, curve: bool = False) -> Tensor:
         """The mean of ``reconstruct(y)`` over ``terms`` calls, each with a `refresh`; ``curve`` records its growth."""

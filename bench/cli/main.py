@@ -51,6 +51,11 @@ def _parser() -> argparse.ArgumentParser:
     tables = command("tables", "write a run's tables again from its rows")
     tables.add_argument("folder", type=Path, metavar="DIR")
     tables.add_argument("--published", action="store_true", help="set the paper's figures beside the measured ones")
+    tables.add_argument("--ties", action="store_true", help="mark the methods that cannot be told from the best")
+
+    report = command("report", "judge the papers' claims, and write one offline HTML page with all results")
+    report.add_argument("folder", type=Path, metavar="DIR", help="a run, or a folder of runs")
+    report.add_argument("--claims", type=Path, metavar="FILE", help="judge these claims instead")
 
     merge = command("merge", "join runs from different machines, refusing rows that conflict")
     merge.add_argument("sources", nargs="+", type=Path, metavar="RUN", help="a run's folder, or a zip or tar of one")
@@ -66,6 +71,7 @@ def _parser() -> argparse.ArgumentParser:
         "device and precision are keys too.",
     )
     train.add_argument("--like", metavar="MODEL", help="start from the recipe that this model records")
+    train.add_argument("--method", metavar="NAME", help="train this method's own weights, on the data of --like")
     train.add_argument("--out", type=Path, required=True, metavar="FILE", help="the checkpoint, ending in .safetensors")
     for limited in (run, tune, train):
         limited.add_argument("--time-limit", type=float, metavar="MIN", help="stop cleanly; the next call goes on")

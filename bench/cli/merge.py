@@ -1,5 +1,6 @@
 from argparse import Namespace
 
+from bench.reporting.figures import write_figures
 from bench.reporting.merge import merge
 from bench.reporting.rows import RunFolder
 from bench.reporting.write import write_tables
@@ -9,5 +10,6 @@ def main(arguments: Namespace) -> int:
     out = RunFolder(arguments.out)
     rows = merge(arguments.sources, out)
     print(write_tables(out))
+    write_figures(out, out.record()["config"]["figures"], {})
     print(f"{(rows.status == 'ok').sum()} of {len(rows)} rows are finished; files: {out.path}")
     return 0

@@ -5,5 +5,5 @@ from bench.reporting.write import write_tables
 
 
 def main(arguments: Namespace) -> int:
-    print(write_tables(RunFolder(arguments.folder), arguments.published))
+    print(write_tables(RunFolder(arguments.folder), arguments.published, arguments.ties))
     return 0

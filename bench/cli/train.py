@@ -5,6 +5,7 @@ from bench.errors import UsageError, validated
 from bench.models.checkpoint import read_record
 from bench.models.zoo import model_path
 from bench.progress import deadline_after, progress
+from bench.registry import get_method
 from bench.training.batches import check_recipe
 from bench.training.loop import train
 from bench.training.recipe import Recipe
@@ -18,7 +19,12 @@ def main(arguments: Namespace) -> int:
     base = read_record(model_path(arguments.like)).recipe if arguments.like else Recipe()
     if base is None:
         raise UsageError(f"{arguments.like} records no recipe; to train on from it, pass start={arguments.like}")
-    recipe = validated(Recipe, base.model_dump() | keys, "the recipe")
+    values = base.model_dump()
+    if arguments.method:
+        if not (changes := get_method(arguments.method).own_training()):
+            raise UsageError(f"{arguments.method} has no weights of its own to train")
+        values = base.for_method(arguments.like or "brain_noisy", changes)
+    recipe = validated(Recipe, values | keys, "the recipe")
     check_recipe(recipe)
     if out.suffix != ".safetensors":
         raise UsageError(f"--out {out}: a checkpoint's name ends in .safetensors")

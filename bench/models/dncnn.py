@@ -4,6 +4,7 @@ import scipy.fft
 import torch
 from torch import Tensor, nn
 
+from bench.models.network import Network
 from bench.models.stack import ConvStack
 
 PENALTY = 30
@@ -23,7 +24,7 @@ def operator_norm(weight: Tensor, grid: int) -> Tensor:
     return torch.linalg.matrix_norm(_response(weight, grid), 2).max()
 
 
-class DnCNN(nn.Module):
+class DnCNN(Network):
     """``D(x) = x - cnn(x)``, with spectral normalisation in place of batch normalisation.
 
     Training keeps each convolution's operator norm at most ``bound``. It always runs in fp32: rounding the image to
@@ -33,8 +34,8 @@ class DnCNN(nn.Module):
     role = "denoiser"
 
     def __init__(self, depth: int = 5, width: int = 32, bound: float = 1.15) -> None:
-        super().__init__()
-        self.shape, self.bound = {"depth": depth, "width": width, "bound": bound}, bound
+        super().__init__(depth=depth, width=width, bound=bound)
+        self.bound = bound
         self.cnn = ConvStack([1, *[width] * (depth - 1), 1], relu=range(depth - 1), exact=True)
 
     def forward(self, x: Tensor) -> Tensor:

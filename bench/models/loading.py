@@ -1,5 +1,6 @@
 """From a checkpoint to a network."""
 
+import inspect
 import pickle
 import re
 from collections.abc import Mapping
@@ -12,24 +13,33 @@ from torch import Tensor
 
 from bench.engine import Engine, choose_device
 from bench.errors import UsageError, unknown, validated
+from bench.models.admm_net import ADMMNet
 from bench.models.checkpoint import read_record
+from bench.models.direct import Restormer, UNet
 from bench.models.dncnn import DnCNN
+from bench.models.fista_net import FISTANet
+from bench.models.network import Network
+from bench.models.score import ScoreModel
+from bench.models.splitting import Splitting
 from bench.models.unrolled import Unrolled
 from bench.models.zoo import model_path
 
-Network = Unrolled | DnCNN
-ARCHITECTURES: dict[str, type[Network]] = {"unrolled": Unrolled, "dncnn": DnCNN}
+ARCHITECTURES: dict[str, type[Network]] = {"unrolled": Unrolled, "dncnn": DnCNN} | {
+    network.role: network for network in (UNet, Restormer, ADMMNet, FISTANet, Splitting, ScoreModel)
+}
 RELEASED_LAYERS = ("conv_D", *(f"conv{i}" for i in range(1, 8)), "conv_G")
 
 
 def build(architecture: str, shape: Mapping[str, Any]) -> Network:
-    """A network with zero weights."""
+    """A network whose weights are still to be loaded or initialised."""
     if architecture not in ARCHITECTURES:
         raise unknown("architecture", architecture, ARCHITECTURES)
     try:
-        return ARCHITECTURES[architecture](**shape)
-    except TypeError:
-        raise unknown(f"shape for {architecture}:", dict(shape), ARCHITECTURES[architecture]().shape) from None
+        with torch.random.fork_rng(devices=[]):  # PyTorch's layers draw from the global generator
+            return ARCHITECTURES[architecture](**shape)
+    except (TypeError, ValueError, IndexError, RuntimeError):
+        keys = map(str, inspect.signature(ARCHITECTURES[architecture]).parameters.values())
+        raise unknown(f"shape for {architecture}:", dict(shape), keys) from None
 
 
 def _from_release(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -61,7 +71,9 @@ def load_model(
         state = load_file(path) if path.suffix.lower() == ".safetensors" else torch.load(path, "cpu", weights_only=True)
         if "fcs.0.conv_D" in state:
             state = _from_release(state)
-        model.load_state_dict({re.sub(r"(?<=\d)\.convs", ".cnn.convs", key): value for key, value in state.items()})
+        model.load_state_dict(
+            {re.sub(r"^(stages\.\d+)\.convs", r"\1.cnn.convs", key): value for key, value in state.items()}
+        )
     except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, AttributeError, TypeError) as error:
         raise UsageError(f"{path} is not a plain state dict of the {record.architecture} network") from error
     model.engine = chosen  # type: ignore[assignment]

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from bench.models.network import Network
 from bench.models.stack import ConvStack
 from bench.physics.base import Physics
 from bench.physics.linear import Map, per_image
@@ -23,14 +24,13 @@ class Stage(nn.Module):
         return z + self.cnn(z)
 
 
-class Unrolled(nn.Module):
+class Unrolled(Network):
     """Unshared stages from the physics' starting image. Each has nine convolutions, the middle six with a ReLU."""
 
     role = "backbone"
 
     def __init__(self, stages: int = 12, width: int = 32) -> None:
-        super().__init__()
-        self.shape = {"stages": stages, "width": width}
+        super().__init__(stages=stages, width=width)
         self.stages: Any = nn.ModuleList(
             Stage(ConvStack([1, *[width] * 8, 1], relu=range(1, 7)), 0.5) for _ in range(stages)
         )
@@ -41,15 +41,5 @@ class Unrolled(nn.Module):
             x = stage(x, gradient)
         return x
 
-    def initialise(self, generator: torch.Generator) -> None:
-        """Xavier weights; each stage's last layer at a tenth of that, so that the start is near gradient descent."""
-        for stage in self.stages:
-            for conv in stage.cnn.convs:
-                nn.init.xavier_normal_(conv.weight, 0.1 if conv is stage.cnn.convs[-1] else 1, generator)
-
-    def penalty(self) -> float:
-        """Training leaves these weights unconstrained."""
-        return 0.0
-
-    def finish(self) -> None:
-        """Nothing is left to do after training."""
+    def last_layers(self) -> list[nn.Module]:
+        return [stage.cnn.convs[-1] for stage in self.stages]

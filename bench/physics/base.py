@@ -100,6 +100,10 @@ class Physics(LinearPhysics):
         """The image nearest to ``x`` that fits ``y``."""
         return x - conjugate_gradients(lambda v: self.normal(v) + 1e-3 * v, self.gradient(y)(x), 12)
 
+    def proximal(self, x: Tensor, y: Tensor, rho: Tensor | float) -> Tensor:
+        """The minimum over ``v`` of ``|Av - y|² + rho |v - x|²``."""
+        return x - conjugate_gradients(lambda v: self.normal(v) + rho * v, self.gradient(y)(x), 8)
+
     def hold_out(self, share: float, streams: Streams) -> tuple[Self, Self]:
         """Split the measured samples at random into a physics that keeps most, and one with the held-out ``share``."""
         raise UsageError(f"samples cannot be held out of {self.modality} measurements")

@@ -52,6 +52,7 @@ class CoilMRI(MRI):
     normal = Physics.normal
     project_null = Physics.project_null
     make_consistent = Physics.make_consistent
+    proximal = Physics.proximal
 
     def subset(self, images: slice) -> Self:
         mask, maps = (tensor if len(tensor) == 1 else tensor[images] for tensor in (self.mask, self._maps))

@@ -107,6 +107,9 @@ class MRI(Physics):
     def make_consistent(self, x: Tensor, y: Tensor) -> Tensor:
         return x - _filter(self.gradient(y)(x), torch.where(self._response > 0, 1 / self._response, 0))
 
+    def proximal(self, x: Tensor, y: Tensor, rho: Tensor | float) -> Tensor:
+        return x - torch.fft.irfft2(torch.fft.rfft2(self.gradient(y)(x)) / (self._response + rho), s=self.size)
+
     def noise_like(self, y: Tensor, streams: Streams) -> Tensor:
         unit = self.A(streams.normal(y[:, :1])) if self.noise_kind == "real" else streams.normal(y) * self.mask
         return (self.sigma or NOISELESS_DEVIATION) * unit

@@ -52,6 +52,8 @@ def _default_weights(method: Method, physics: Physics) -> str:
     """The MRI backbones were trained at noise 0 and 0.1; on simulated scans their results cross near 0.025."""
     if method.needs == "denoiser":
         return "prior_natural"
+    if method.needs not in (None, "backbone"):
+        raise UsageError(f"{method.name} needs backbone=FILE, from: python -m bench train --method {method.name}")
     if physics.modality == "ct":
         return "ct"
     return "brain_noiseless" if physics.sigma < 0.025 else "natural_noisy"

@@ -49,6 +49,8 @@ def caption(title: str, rows: pd.DataFrame, record: Mapping[str, Any], with_ssim
     if weights := [name for name in done.weights.unique() if name]:
         summaries = (f"{name} ({record['weights'].get(name, {}).get('summary', 'not recorded')})" for name in weights)
         sentences.append(f"Weights: {'; '.join(summaries)}.")
+    if left_out := record["config"].get("leave_out"):
+        sentences.append(f"Left out at this scale: {', '.join(left_out)}.")
     if rows.oracle.any():
         sentences.append("An oracle column picks its step by PSNR, and is not ranked.")
     if (rows.status == "no model").any():

@@ -1,12 +1,15 @@
-"""PSNR against step, and image panels, as PDF and PNG."""
+"""PSNR against step and against measurements, and image panels, as PDF and PNG."""
 
 import math
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 
 import numpy as np
 import pandas as pd
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import uniform_filter
@@ -14,10 +17,11 @@ from scipy.ndimage import uniform_filter
 from bench.atomic import replacing
 from bench.reporting.names import named
 from bench.reporting.rows import RunFolder
+from bench.reporting.statistics import CONTROL, SCAN, controls
 
 SETTING = ["dataset", "backbone", "sampling", "level", "noise", "protocol"]
 MOST_PLOTS, MOST_PANELS = 24, 3
-STYLE = {"text.parse_math": False, "font.size": 8}  # users' names stay text
+DPI = 130
 
 
 def _title(setting: pd.Series) -> str:
@@ -26,24 +30,34 @@ def _title(setting: pd.Series) -> str:
     return f"{setting.dataset}, {setting.backbone}\n{setting.sampling}, {setting.level}{noise}{redrawn}"
 
 
-def curves_figure(curves: pd.DataFrame) -> Figure:
-    """One plot a setting: the mean PSNR of each method's current estimate."""
-    settings = list(named(curves).groupby(SETTING, sort=False))[:MOST_PLOTS]
-    across, colours = min(3, len(settings)), {label: f"C{i}" for i, label in enumerate(curves.label.unique())}
-    down = math.ceil(len(settings) / across)
-    figure, lines = Figure((max(3.2 * across, 5), 2.5 * down + 0.6), layout="constrained"), {}
-    for index, (_, points) in enumerate(settings):
-        axes = figure.add_subplot(
-            down, across, index + 1, xlabel="Step", ylabel="PSNR (dB)", title=_title(points.iloc[0])
-        )
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+def _plots(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """Plots of PSNR, up to three abreast."""
+    across = 2 if count == 4 else min(3, count)
+    down = math.ceil(count / across)
+    figure = Figure((max(width * across, 5), height * down + 0.6), layout="constrained")
+    plots = [figure.add_subplot(down, across, index + 1, ylabel="PSNR (dB)") for index in range(count)]
+    for axes in plots:
         axes.grid(alpha=0.3)
+    return figure, plots
+
+
+def _legend(figure: Figure, lines: dict[str, Line2D]) -> None:
+    labels = [f" {label}" for label in lines]  # matplotlib hides a label that starts with an underscore
+    figure.legend(lines.values(), labels, loc="outside lower center", ncols=int(figure.get_figwidth() / 1.9))
+
+
+def curves_figure(curves: pd.DataFrame) -> Figure:
+    """One plot for each part's setting: the mean PSNR of each method's current estimate."""
+    settings = list(named(curves).groupby(["part", *SETTING], sort=False))[:MOST_PLOTS]
+    figure, plots = _plots(len(settings), 3.2, 2.5)
+    lines, colours = {}, {label: f"C{i}" for i, label in enumerate(curves.label.unique())}
+    for axes, (_, points) in zip(plots, settings, strict=True):
+        axes.set(xlabel="Step", title=_title(points.iloc[0]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         for label, curve in points.groupby("label", sort=False):
             mean = curve.groupby("step").psnr.mean()
             (lines[label],) = axes.plot(mean.index.to_numpy(int), mean.to_numpy(), ".-", color=colours[label], ms=3)
-    figure.legend(
-        lines.values(), [f" {label}" for label in lines], loc="outside lower center", ncols=min(len(lines), across + 1)
-    )
+    _legend(figure, lines)
     return figure
 
 
@@ -71,19 +85,60 @@ def panel_figure(folder: RunFolder, rows: pd.DataFrame) -> Figure:
     return figure
 
 
+def averaged_figure(rows: pd.DataFrame, curves: pd.DataFrame) -> Figure | None:
+    """What more measurements do for the frozen model, beside each method with one measurement and with all of them.
+
+    A plot shows the methods that were run on all of its control's images.
+    """
+    frozen = controls(rows, "redrawn").drop_duplicates("key")
+    settings = list(frozen.groupby(SETTING, sort=False))[:MOST_PLOTS]
+    if not settings or not curves.key.isin(frozen.key).any():
+        return None
+    figure, plots = _plots(len(settings), 4, 3.2)
+    lines, colours = {}, {label: f"C{i}" for i, label in enumerate(rows.label[rows.method != CONTROL].unique())}
+    for axes, (_, control) in zip(plots, settings, strict=True):
+        title = _title(control.iloc[0]).removesuffix(", redrawn") + f"; {control['sample'].nunique()} images"
+        axes.set(xlabel="Measurements averaged", title=title, xscale="log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        mean = curves[curves.key.isin(control.key)].drop_duplicates(["key", "step"]).groupby("step").psnr.mean()
+        (lines["Frozen, no adaptation"],) = axes.plot(mean.index.to_numpy(int), mean.to_numpy(), "k.-")
+        same = rows[rows.method != CONTROL].merge(control[SCAN]).drop_duplicates([*SCAN, "label", "protocol"])
+        for label, own in same.groupby("label", sort=False):
+            ends = own.groupby(own.steps.where(own.protocol == "redrawn", 1)).psnr.agg(["mean", "size"])
+            if (ends["size"] == len(control)).all():
+                (lines[label],) = axes.plot(ends.index.to_numpy(int), ends["mean"], "o:", color=colours[label], lw=0.8)
+    _legend(figure, lines)
+    return figure
+
+
+def figure_style() -> AbstractContextManager[None]:
+    """The context to draw and save in. Users' names stay text."""
+    return rc_context({"text.parse_math": False, "font.size": 8})
+
+
+def draw_figures(folder: RunFolder, kinds: Collection[str]) -> dict[str, Figure]:
+    """Those of ``kinds`` that the stored rows allow. Panels show each part's first setting, where images were kept."""
+    rows, curves, figures = folder.rows(), folder.curves(), {}
+    done = named(rows[rows.status == "ok"])
+    if "averaged" in kinds and (figure := averaged_figure(done, curves)):
+        figures["averaged"] = figure
+    if "curves" in kinds and len(curves):
+        figures["curves"] = curves_figure(curves)
+    kept = {f"images/{path.name}" for path in folder.path.glob("images/*.npy")} if "panel" in kinds else set()
+    done = done[done.image.isin(kept) & done.truth.isin(kept)]
+    for number, (_, part) in enumerate(list(done.groupby(["part", "protocol"], sort=False))[:MOST_PANELS], 1):
+        same = [name for name in (*SETTING, "sample", "seed") if name != "backbone"]
+        first = part[(part[same] == part[same].iloc[0]).all(axis=1)].drop_duplicates("label")
+        figures[f"panel{number}"] = panel_figure(folder, first)
+    return figures
+
+
 def write_figures(folder: RunFolder, kinds: Collection[str], others: dict[str, Figure]) -> None:
-    """Draw ``kinds`` from the stored rows, and save them with ``others``. Panels show each part's first setting."""
-    rows, curves, figures = folder.rows(), folder.curves(), dict(others)
-    with rc_context(STYLE):  # type: ignore[arg-type]
-        if "curves" in kinds and len(curves):
-            figures["curves"] = curves_figure(curves)
-        done = named(rows[rows.status == "ok"]) if "panel" in kinds else rows[:0]
-        for number, (_, part) in enumerate(list(done.groupby("part", sort=False))[:MOST_PANELS], 1):
-            same = [name for name in (*SETTING, "sample", "seed") if name != "backbone"]
-            first = part[(part[same] == part[same].iloc[0]).all(axis=1)].drop_duplicates("label")
-            figures[f"panel{number}"] = panel_figure(folder, first)
+    """Draw ``kinds``, and save them with ``others``."""
+    with figure_style():
+        figures = others | draw_figures(folder, kinds)
         files = {f"{name}.{ending}": figure for name, figure in figures.items() for ending in ("pdf", "png")}
         for name, figure in files.items():
             with replacing(folder.path / "figures" / name) as temporary:
-                figure.savefig(temporary, dpi=130)
+                figure.savefig(temporary, dpi=DPI)
     folder.own("figures", files)

@@ -1,18 +1,20 @@
 """Tables as booktabs LaTeX that plain pdflatex compiles, whatever their names hold."""
 
-import itertools
 import unicodedata
+from dataclasses import replace
 
-from bench.reporting.table import DASH, Heading, Table, Value
+from bench.reporting.cells import DASH, Heading, Table, Value
 
 ESCAPES = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # after a line break these would be its arguments
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": "{}`", '"': "''"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", DASH: "--", "—": "---"},
-    **{"†": r"$^\dagger$", "×": r"$\times$", "±": r"$\pm$", "°": r"$^\circ$", "µ": r"$\mu$"},  # noqa: RUF001
+    **{"†": r"$^\dagger$", "‡": r"$^\ddagger$", "≈": r"$\approx$"},
+    **{"×": r"$\times$", "±": r"$\pm$", "°": r"$^\circ$", "µ": r"$\mu$"},  # noqa: RUF001
 }
 ACCENTS = set("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
+MOST_ROWS = 45  # of a float, which cannot break across pages
 GREEK = "αβγδεζηθικλμνξπρστυφχψω"
 
 
@@ -38,22 +40,22 @@ def _value(value: Value) -> str:
     return "/".join(styles[figure.rank].format(escape(figure.text)) for figure in value.figures) + escape(value.mark)
 
 
-def _spanning(columns: list[Heading], level: int, offset: int) -> list[str]:
+def _spanning(spans: list[tuple[str, int]], offset: int) -> list[str]:
     cells, rules, at = [""] * offset, [], offset
-    for heading, members in itertools.groupby(column[: level + 1] for column in columns):
-        width = len(list(members))
-        cells.append(rf"\multicolumn{{{width}}}{{c}}{{{escape(heading[-1])}}}")
-        if heading[-1]:
+    for heading, width in spans:
+        cells.append(rf"\multicolumn{{{width}}}{{c}}{{{escape(heading)}}}")
+        if heading:
             rules.append(rf"\cmidrule(lr){{{at + 1}-{at + width}}}")
         at += width
     return [" & ".join(cells) + r" \\", " ".join(rules)]
 
 
 def latex_table(table: Table) -> str:
-    """A ``table`` environment; it needs the packages booktabs and graphicx."""
-    lines = [
-        line for level in range(len(table.columns[0]) - 1) for line in _spanning(table.columns, level, len(table.stub))
-    ]
+    """A ``table`` environment; it needs the packages booktabs and graphicx. A long table goes on in further ones."""
+    if len(table.rows) > MOST_ROWS:
+        rest = replace(table, name=f"{table.name}+", rows=table.rows[MOST_ROWS:], caption="Continued.")
+        return latex_table(replace(table, rows=table.rows[:MOST_ROWS])) + latex_table(rest)
+    lines = [line for spans in table.spans[:-1] for line in _spanning(spans, len(table.stub))]
     lines.append(" & ".join(map(escape, [*table.stub, *(column[-1] for column in table.columns)])) + r" \\")
     previous: Heading = ()
     for stub, values in table.rows:
@@ -83,4 +85,9 @@ def latex_table(table: Table) -> str:
 def latex_document(tables: list[Table]) -> str:
     """All tables on pages of their own."""
     preamble = "\\documentclass{article}\n\\usepackage[margin=2cm]{geometry}\n\\usepackage{booktabs,graphicx}\n"
-    return preamble + "\\begin{document}\n" + "".join(map(latex_table, tables)) + "\\end{document}\n"
+    return (
+        preamble
+        + "\\begin{document}\n"
+        + "".join(latex_table(table) + "\\clearpage\n" for table in tables)
+        + "\\end{document}\n"
+    )

@@ -18,6 +18,7 @@ class Layout(Settings):
     rows: list[Dimension] = ["sampling", "level"]
     columns: list[Dimension] = pydantic.Field(["label"], min_length=1)
     ssim: bool = True
+    ties: bool = False  # mark the methods that cannot be told from the best
     extras: list[Literal["parameters", "seconds", "gain"]] = []
     published: list[str] = []  # the paper's methods whose figures always stand beside ours
 

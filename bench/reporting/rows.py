@@ -26,10 +26,12 @@ COLUMNS = {
     **_typed("seed steps", "Int64"),
     "status": "str",
     **_typed("psnr ssim seconds sampled", "float64"),
-    **_typed("views coils parameters full_budget", "Int64"),
-    "oracle": "bool",
+    **_typed("views coils parameters full_budget training_images full_training", "Int64"),
+    **_typed("oracle short_training", "bool"),
     **_typed("part physics noise_model projector weights group precision hardware metric notes key image truth", "str"),
 }
+# What stands in for a column that rows of this format may lack.
+OPTIONAL = {"training_images": pd.NA, "full_training": pd.NA, "short_training": False}
 CURVE_COLUMNS = {
     **{name: COLUMNS[name] for name in ("part", "dataset", "sample", "mask", "ratio", "noise", "views", "coils")},
     **{name: COLUMNS[name] for name in ("backbone", "method", "label", "protocol", "seed", "key")},
@@ -52,12 +54,19 @@ def read_csv(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
     blanks = {name: [""] for name, dtype in columns.items() if dtype != "str"}
     try:
         header = pd.read_csv(path, nrows=0).columns
-        if missing := [name for name in columns if name not in header]:
+        if missing := [name for name in columns if name not in header and name not in OPTIONAL]:
             raise ValueError(f"it lacks the column {missing[0]!r}; its first line must be the comma-separated header")
         frame = pd.read_csv(path, dtype=dict(columns), keep_default_na=False, na_values=blanks)
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} cannot be read: {error}") from None
-    return frame.assign(**{name: frame[name].str.removeprefix("'") for name, t in columns.items() if t == "str"})
+    absent = {name: pd.Series(OPTIONAL[name], frame.index, t) for name, t in columns.items() if name not in frame}
+    text = {name: frame[name].str.removeprefix("'") for name, t in columns.items() if t == "str"}
+    return frame.assign(**absent, **text)
+
+
+def below_budget(rows: pd.DataFrame) -> pd.Series:
+    """Whether each row had fewer steps or less training than its method's source."""
+    return (rows.steps < rows.full_budget).fillna(False).astype(bool) | rows.short_training
 
 
 @dataclass(frozen=True)

@@ -1,60 +1,19 @@
 """Rows averaged into a table, apart from any output format."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from bench.reporting.captions import caption
+from bench.reporting.cells import DASH, SHORT, TIED, UNCONVERGED, Figure, Heading, Table, Value, legend, plain
+from bench.reporting.intervals import intervals_table, tied_with_best
 from bench.reporting.layout import Layout
 from bench.reporting.names import HEADINGS, headings, named
 from bench.reporting.published import published_cells
+from bench.reporting.rows import below_budget
 
-DASH = "–"  # noqa: RUF001
 DIGITS = {"psnr": 2, "ssim": 3}
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A number as printed; ``rank`` is 1 for the best, 2 for the second and 0 otherwise."""
-
-    text: str
-    rank: int = 0
-
-
-@dataclass(frozen=True)
-class Value:
-    """A cell: PSNR, perhaps SSIM, and a dagger if a solve did not converge."""
-
-    figures: tuple[Figure, ...]
-    mark: str = ""
-
-
-Heading = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Table:
-    """``columns`` has one heading a level for each column; ``means`` has the cells as numbers, a row each."""
-
-    name: str
-    caption: str
-    stub: Heading
-    columns: list[Heading]
-    rows: list[tuple[Heading, list[Value]]]
-    ranked: bool
-    grouped: bool
-    means: pd.DataFrame
-
-    @property
-    def headings(self) -> list[Heading]:
-        """``columns`` without the methods' groups, for formats with a single line of headings."""
-        return [column[1:] for column in self.columns] if self.grouped else self.columns
-
-
-def _plain(text: str) -> Value:
-    return Value((Figure(text),))
 
 
 def _row_dimensions(rows: pd.DataFrame, layout: Layout) -> list[str]:
@@ -72,11 +31,12 @@ def _means(rows: pd.DataFrame, dimensions: list[str], ranked: bool) -> pd.DataFr
         ok=(rows.status == "ok") & rows.psnr.notna(),
         failed=rows.status == "failed",
         unconverged=rows.notes.str.contains('"converged": false', regex=False),
+        short=below_budget(rows),
     )
     how = dict.fromkeys(("psnr", "ssim", "seconds", "parameters"), "mean") | {"ok": "all", "sample": "nunique"}
-    how |= dict.fromkeys(("failed", "unconverged", "oracle"), "any") | {"group": "first"}
+    how |= dict.fromkeys(("failed", "unconverged", "short", "oracle"), "any") | {"group": "first"}
     means = flagged.groupby(dimensions, sort=False).agg(how).rename(columns={"sample": "images"}).reset_index()
-    means["published"] = False
+    means["published"] = means["tied"] = False
     rivals = [means[dimension] for dimension in dimensions if dimension != "label"] or [means.index * 0]
     for metric, digits in DIGITS.items():
         means[metric] = means[metric].where(means.ok)
@@ -88,11 +48,11 @@ def _means(rows: pd.DataFrame, dimensions: list[str], ranked: bool) -> pd.DataFr
 
 def _value(cell: Mapping[str, Any] | None, with_ssim: bool) -> Value:
     if cell is None or not cell["ok"]:
-        return _plain("failed" if cell and cell["failed"] else DASH)
+        return plain("failed" if cell and cell["failed"] else DASH)
     figures = [Figure(f"{cell['psnr']:.2f}", cell["psnr_rank"])]
     if with_ssim:
         figures.append(Figure(f"{cell['ssim']:.{2 if cell['published'] else 3}f}".removeprefix("0"), cell["ssim_rank"]))
-    return Value(tuple(figures), "†" * cell["unconverged"])
+    return Value(tuple(figures), UNCONVERGED * cell["unconverged"] + SHORT * cell["short"] + TIED * cell["tied"])
 
 
 def _extra(kind: str, cells: pd.DataFrame, first: pd.DataFrame) -> tuple[str, Value]:
@@ -103,7 +63,7 @@ def _extra(kind: str, cells: pd.DataFrame, first: pd.DataFrame) -> tuple[str, Va
         "gain": ("Mean gain", "{:+.2f}"),
     }[kind]
     values = (cells.psnr - first.psnr if kind == "gain" else cells[kind]).where(cells.ok & ~cells.published)
-    return heading, _plain(DASH if values.isna().any() else text.format(values.mean()))
+    return heading, plain(DASH if values.isna().any() else text.format(values.mean()))
 
 
 def _grouped(headings: list[Heading]) -> list[Heading]:
@@ -115,16 +75,23 @@ def _grouped(headings: list[Heading]) -> list[Heading]:
     return sorted(dict.fromkeys(headings), key=lambda h: [order[h[: depth + 1]] for depth in range(len(h))])
 
 
-def _table(name: str, layout: Layout, rows: pd.DataFrame, record: Mapping[str, Any], published: bool) -> Table:
+def _table(
+    name: str, layout: Layout, rows: pd.DataFrame, run: pd.DataFrame, record: Mapping[str, Any], published: bool
+) -> Table:
     down, across = _row_dimensions(rows, layout), list[str](layout.columns)
-    means = _means(rows, down + across, ranked=bool((rows.protocol == "single").all()))
+    means = _means(rows, down + across, ranked := bool((rows.protocol == "single").all()))
+    intervals = intervals_table(name, rows, run, means, down + across, record)
+    if layout.ties and ranked and "label" in means:
+        means["tied"] = tied_with_best(rows, means, down + across)
     places = means[[dimension for dimension in down + across if dimension != "label"]].drop_duplicates()
     printed = published_cells(
         record["config"]["suite"], name.removesuffix("_redrawn"), places, None if published else layout.published
     )
     if quoting := len(printed) > 0 and "label" in means:
-        unranked = {"ok": True, "failed": False, "unconverged": False, "psnr_rank": 0, "ssim_rank": 0}
-        means = pd.concat([means, printed.assign(group="Published", published=True, **unranked)], ignore_index=True)
+        unranked = dict.fromkeys(("failed", "unconverged", "short", "tied"), False) | {"psnr_rank": 0, "ssim_rank": 0}
+        means = pd.concat(
+            [means, printed.assign(group="Published", published=True, ok=True, **unranked)], ignore_index=True
+        )
     across = ["group", "label"] if across == ["label"] and means.group.nunique() > 1 else across
     cells = {(tuple(c[d] for d in down), tuple(c[d] for d in across)): c for c in means.to_dict("records")}
     stubs, columns = (_grouped([key[side] for key in cells]) for side in (0, 1))
@@ -140,26 +107,45 @@ def _table(name: str, layout: Layout, rows: pd.DataFrame, record: Mapping[str, A
         text += f" Seconds are an image's mean on {' or '.join(filter(None, rows.hardware.unique()))}."
     if quoting:
         text += " Published figures are those of AdaptNet's paper, on its own images and weights, and are not ranked."
-    if means.unconverged.any():
-        text += " † The fixed-point solve did not converge for some image."
     stub = tuple(headings(rows)[dimension] for dimension in down)
     numbers = means[[*down, *layout.columns, "psnr", "ssim", "images"]].assign(
         status=means.ok.map({True: "ok", False: "not measured"})
         .mask(means.failed, "failed")
-        .mask(means.published, "published")
+        .mask(means.published, "published"),
+        below_budget=means.short,
+        **({"tied": means.tied} if layout.ties else {}),
     )
-    return Table(name, text, stub, columns, body, bool(means.psnr_rank.any()), "group" in across, numbers)
+    return Table(
+        name,
+        text + legend(body),
+        stub,
+        columns,
+        body,
+        numbers,
+        bool(means.psnr_rank.any()),
+        "group" in across,
+        intervals,
+    )
 
 
-def build_tables(rows: pd.DataFrame, record: Mapping[str, Any], published: bool = False) -> list[Table]:
+def build_tables(
+    rows: pd.DataFrame, record: Mapping[str, Any], published: bool = False, ties: bool = False
+) -> list[Table]:
     """The run's tables; each protocol gets its own. ``published`` adds all the paper's figures for the same cells."""
     layouts = record["config"]["tables"] or {"table": {"caption": record["config"]["title"]}}
-    tables = []
+    tables, run = [], named(rows)
     for name, values in layouts.items():
-        layout = Layout(**values)
+        layout = Layout(**values | ({"ties": True} if ties else {}))
         chosen = rows[rows.part.isin(layout.parts)] if layout.parts else rows
         for protocol, group in chosen.groupby("protocol", sort=False):
             tables.append(
-                _table(name if protocol == "single" else f"{name}_{protocol}", layout, named(group), record, published)
+                _table(
+                    name if protocol == "single" else f"{name}_{protocol}",
+                    layout,
+                    named(group),
+                    run,
+                    record,
+                    published,
+                )
             )
     return tables

@@ -3,18 +3,23 @@
 import re
 from collections.abc import Callable
 
+import pandas as pd
 from tabulate import tabulate
 
 from bench.atomic import write_text
+from bench.reporting.cells import Table
 from bench.reporting.latex import latex_document, latex_table
 from bench.reporting.rows import RunFolder, as_text
-from bench.reporting.table import Table, build_tables
+from bench.reporting.table import build_tables
 
 
 def _grid(table: Table, styles: tuple[str, str, str], escape: Callable[[str], str], joint: str, form: str) -> str:
     header = [*map(escape, table.stub), *(joint.join(escape(name) for name in c if name) for c in table.headings)]
     body = [
-        [*map(escape, stub), *("/".join(styles[f.rank].format(f.text) for f in v.figures) + v.mark for v in values)]
+        [
+            *map(escape, stub),
+            *("/".join(styles[f.rank].format(escape(f.text)) for f in v.figures) + v.mark for v in values),
+        ]
         for stub, values in table.rows
     ]
     return tabulate(body, header, form, disable_numparse=True)
@@ -34,28 +39,26 @@ def terminal_table(table: Table) -> str:
     return f"\n{grid}\n\n{table.caption}{' * Best, + second best.' * table.ranked}\n"
 
 
-def csv_table(table: Table) -> str:
-    """The cells as numbers, one a line."""
-    text = table.means.select_dtypes(exclude="number")
+def csv_text(frame: pd.DataFrame) -> str:
+    text = frame.select_dtypes(exclude=["number", "bool"])
     return (
-        table.means.assign(**{name: as_text(text[name]) for name in text})
-        .round(4)
-        .to_csv(index=False, lineterminator="\n")
+        frame.assign(**{name: as_text(text[name]) for name in text}).round(4).to_csv(index=False, lineterminator="\n")
     )
 
 
-def write_tables(folder: RunFolder, published: bool = False) -> str:
+def write_tables(folder: RunFolder, published: bool = False, ties: bool = False) -> str:
     """Write ``tables/`` from the stored rows, and return the tables as text."""
-    record = folder.record()
-    tables = build_tables(folder.rows(), record, published)
+    built = build_tables(folder.rows(), folder.record(), published, ties)
+    tables = [table for main in built for table in main.with_intervals]
     files = {"document.tex": latex_document(tables)}
     for table in tables:
         files |= {
             f"{table.name}.tex": latex_table(table),
             f"{table.name}.md": markdown_table(table),
-            f"{table.name}.csv": csv_table(table),
+            f"{table.name}.csv": csv_text(table.means),
         }
     for name, text in files.items():
         write_text(folder.path / "tables" / name, text)
     folder.own("tables", files)
-    return "".join(map(terminal_table, tables))
+    # The error bars come first, so that a long list does not push the table itself off the screen.
+    return "".join(terminal_table(table) for main in built for table in reversed(main.with_intervals))

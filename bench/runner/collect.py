@@ -45,6 +45,16 @@ def _description(cell: Cell, scan: Scan, precision: str) -> dict[str, Any]:
     }
 
 
+def _training(cell: Cell) -> dict[str, Any]:
+    """The images that its weights were trained on, counting repeats, beside those in the method's source."""
+    recipe, source = cell.weights and cell.weights.record.recipe, cell.column.method.recipe
+    return {
+        "training_images": recipe.steps * recipe.batch if recipe else None,
+        "full_training": source["steps"] * source["batch"] if source else None,
+        "short_training": bool(recipe and source and recipe.falls_short_of(source)),
+    }
+
+
 def _at_best_step(outcome: Outcome) -> Outcome:
     if not outcome.curve:
         return outcome
@@ -69,9 +79,9 @@ def collect(
     rows, curves, truths = [], [], dict[str, str]()
     own = Store(out / "store")  # where the store is shared, the folder gets its own copy, to be complete for `merge`
     for cell in cells:
-        ready = cell.ready
+        ready, training = cell.ready, _training(cell)
         for scan, key in zip(cell.scans, keys.of(cell) if ready else [""] * len(cell.scans), strict=True):
-            row = _description(cell, scan, precision) | {"key": key[:16]}
+            row = _description(cell, scan, precision) | training | {"key": key[:16]}
             stored = store.get(key) if ready else None
             if stored is None:
                 causes = {key, *(weights.path.name for weights in (cell.weights.lineage if cell.weights else ()))}

@@ -72,8 +72,9 @@ class Whole(Settings):
 
     title: str = ""
     tables: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Layout] = {}
-    figures: list[Literal["curves", "panel", "spectrum"]] = ["curves", "panel"]
+    figures: list[Literal["curves", "panel", "spectrum", "averaged"]] = ["curves", "panel"]
     only: list[str] = []
+    leave_out: Annotated[list[str], BeforeValidator(listed)] = []
     plugins: Annotated[list[str], BeforeValidator(listed)] = []
     device: str = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"

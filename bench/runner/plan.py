@@ -14,12 +14,11 @@ from bench.errors import UsageError
 from bench.hashing import derive_seed
 from bench.models.loading import ARCHITECTURES, load_model
 from bench.registry import installed_methods, load_file, method_class
+from bench.reporting.statistics import CONTROL
 from bench.runner.columns import Column, columns_of
 from bench.runner.config import Config, Entry, Grid
 from bench.runner.settings import Setting, settings_of
 from bench.runner.weights import Weights, find_weights, own_weights
-
-CONTROL = "pretrained"
 
 
 @dataclass(frozen=True)
@@ -81,11 +80,13 @@ def _weights(column: Column, backbone: str, grid: Grid) -> Weights | None:
     method = column.method
     if method.needs is None:
         return None
-    weights = find_weights(column.entry.weights or (backbone if method.needs == "backbone" else grid.denoiser), grid)
+    weights = find_weights(column.entry.weights or (grid.denoiser if method.needs == "denoiser" else backbone), grid)
+    changes = method.own_training()
+    if changes and ("architecture" in changes or weights.record.architecture == "unrolled"):
+        weights = own_weights(weights, changes, grid, method.name)
     if (role := ARCHITECTURES[weights.record.architecture].role) != method.needs:
         raise UsageError(f"{method.name} needs a {method.needs}, and {weights.name} is a {role}")
-    changes = method.own_training()
-    return own_weights(weights, changes, grid, method.name) if changes else weights
+    return weights
 
 
 def _cells(part: str, grid: Grid) -> Iterator[Cell]:

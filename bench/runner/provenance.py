@@ -15,14 +15,15 @@ from bench.hardware import describe, synchronise
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
 from bench.models.loading import build
-from bench.models.stack import ConvStack
+from bench.physics.mri import MRI
 from bench.reporting.rows import FORMAT
 from bench.runner.config import Config
 from bench.runner.plan import Cell, Scan
+from bench.training.batches import Batch
+from bench.training.objectives import OBJECTIVES
 from bench.training.recipe import Recipe
 
 LIBRARIES = ("torch", "deepinv", "numpy", "scipy", "scikit-image", "pillow", "pandas", "hydra-core")
-PASSES_PER_STEP = {"supervised": 3.5, "denoising": 6, "ddssl": 8, "metacs": 9}
 
 
 def _commit() -> str | None:
@@ -65,20 +66,19 @@ def headline(config: Config, cells: list[Cell]) -> str:
     data = dict.fromkeys(_images(cell.scans) for cell in cells)
     counts = sorted({cell.steps for cell in cells} - {0})
     steps = f"{' or '.join(map(str, counts))} steps" if counts else "no adaptation steps"
-    return f"{config.suite}, {config.scale} scale; images: {', '.join(data)}; {steps}"
+    left_out = f"; left out: {', '.join(config.leave_out)}" if config.leave_out else ""
+    return f"{config.suite}, {config.scale} scale; images: {', '.join(data)}; {steps}{left_out}"
 
 
-@torch.no_grad()
 def training_minutes(recipe: Recipe, device: torch.device) -> float:
-    """A rough estimate, from timing the network's convolutions here."""
+    """A rough estimate, from timing a step on blank images here."""
+    height, width = (recipe.patch, recipe.patch) if recipe.patch else recipe.size or (224, 224)
+    count, side = (recipe.batch, 128) if device.type == "cuda" else (1, 64)
+    x = torch.zeros(count, 1, side, side, device=device)
+    batch = Batch(x, 0.1, MRI(torch.ones(side, side), 0.1).to(device), list(range(count)))
     model = Engine().prepare(build(recipe.architecture, recipe.shape), device)
-    stacks = [module for module in model.modules() if isinstance(module, ConvStack)]
-    x = torch.zeros(8 if device.type == "cuda" else 1, 1, 128, 128, device=device)
     for _ in range(2):
         began = time.perf_counter()
-        for stack in stacks:
-            stack(x)
+        OBJECTIVES[recipe.objective](model, batch).sum().backward()
         synchronise(device)
-    per_pixel = (time.perf_counter() - began) / x.numel()
-    height, width = (recipe.patch, recipe.patch) if recipe.patch else recipe.size or (224, 224)
-    return recipe.steps * recipe.batch * height * width * PASSES_PER_STEP[recipe.objective] * per_pixel / 60
+    return recipe.steps * recipe.batch * height * width * (time.perf_counter() - began) / x.numel() / 60

@@ -77,6 +77,8 @@ def load_config(suite: str | Path, scale: str, overrides: Mapping[str, Any]) -> 
 
     base, given = at_scale(_compose(path)), {key: _plain(value) for key, value in overrides.items()}
     parts = _merge(base.pop("parts", None) or {"main": {}})
+    if "methods" in given:
+        base.pop("leave_out", None)  # a method that is asked for by name is run
     everything = _merge({"add_plugins": suite in builtin_suites() and "methods" not in given}, base, given)
     # A suite drops a table that it inherits by setting it to null.
     everything["tables"] = {
@@ -95,4 +97,12 @@ def load_config(suite: str | Path, scale: str, overrides: Mapping[str, Any]) -> 
         for name, part in parts.items()
         if name in (whole.only or parts)
     }
+    named = [entry.name for grid in grids.values() for entry in grid.methods]
+    for name in whole.leave_out if "leave_out" in overrides else ():
+        if name not in named:
+            raise unknown("method to leave out:", name, dict.fromkeys(named))
+    whole = whole.model_copy(update={"leave_out": [name for name in whole.leave_out if name in named]})
+    for name, grid in grids.items():
+        kept = [entry for entry in grid.methods if entry.name not in whole.leave_out]
+        grids[name] = validated(Grid, dict(grid) | {"methods": kept}, path.stem)
     return Config(suite=path.stem, scale=scale, parts=grids, **dict(whole))  # type: ignore[arg-type]

@@ -66,15 +66,24 @@ def find_weights(name: str, grid: Grid) -> Weights:
 
 
 def own_weights(base: Weights, changes: Mapping[str, Any], grid: Grid, method: str) -> Weights:
-    """``base`` trained further as a method asks."""
-    name, recipe = f"{base.name}_{changes['objective']}", base.record.recipe
-    if recipe and recipe.objective == changes["objective"]:
+    """``base`` trained further as a method asks, or the method's own network trained on ``base``'s data."""
+    recipe, further = base.record.recipe, "architecture" not in changes
+    name = f"{base.name}_{changes['objective'] if further else method}"
+    if (
+        (recipe and recipe.objective == changes["objective"])
+        if further
+        else (base.record.architecture == changes["architecture"])
+    ):
         return base
     if name in shipped_models() and base.name not in grid.models:
         return Weights(name, model_path(name))
     if recipe is None:
-        raise UsageError(
-            f"{method} trains its own weights from the backbone's recipe, and {base.name} records none; "
+        remedy = (
             f"pass method.{method}.own_weights=false to adapt the backbone itself"
+            if further
+            else "give its entry weights: FILE"
         )
-    return _to_train(name, {**recipe.model_dump(), **changes, "start": base.name}, grid)
+        raise UsageError(
+            f"{method} trains its own weights from the backbone's recipe, and {base.name} records none; {remedy}"
+        )
+    return _to_train(name, recipe.for_method(base.name, changes), grid)

@@ -54,7 +54,7 @@ def augment(image: Tensor, patch: int | None, rng: np.random.Generator) -> Tenso
 def _physics(
     recipe: Recipe, size: tuple[int, int], noise: float, seeds: list[int], rng: np.random.Generator
 ) -> Physics:
-    if recipe.objective == "denoising":
+    if recipe.objective in ("denoising", "score_matching"):
         return MRI(torch.ones(size), noise, "real")
     if recipe.physics == "ct":
         return CT(size, int(rng.choice(recipe.views)), noise or None)

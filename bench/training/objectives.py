@@ -1,17 +1,20 @@
 """What training minimises. Each objective returns one value an image."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bench.adaptation.losses import anchored_loss, dual_domain_loss, energy
+from bench.adaptation.losses import anchored_loss, dual_domain_loss, energy, equivariance_loss, sure
 from bench.physics.base import Physics
 from bench.physics.linear import per_image
 from bench.training.batches import Batch
 
 INNER_STEPS, INNER_LR = 2, 1e-4
 PROBE_ITERATIONS, GROWTH_WEIGHT = 20, 30
+ADVERSARIAL_WEIGHT = 0.1
 
 
 def _log_error(output: Tensor, x: Tensor) -> Tensor:
@@ -79,6 +82,43 @@ def metacs(model: nn.Module, batch: Batch) -> Tensor:
     return anchored_loss(adapted, y, anchor, batch.physics, streams)
 
 
+def rei(model: nn.Module, batch: Batch) -> Tensor:
+    """The clean images only serve to simulate the scans."""
+    streams = batch.streams()
+    risk, estimate = sure(model, batch.measure(), batch.physics, streams)
+    return risk + equivariance_loss(model, estimate, batch.physics, streams)
+
+
+def absolute(model: nn.Module, batch: Batch) -> Tensor:
+    return (model(batch.measure(), batch.physics) - batch.x).abs().mean((1, 2, 3))
+
+
+def constrained(model: Any, batch: Batch) -> Tensor:
+    """FISTA-Net's: the MSE, plus how far the learned inverse is from undoing the transform, plus the code's L1 norm."""
+    output, features = model.unroll(batch.measure(), batch.physics)
+    loss = (output - batch.x).square().mean((1, 2, 3))
+    for lifted, code in features:
+        loss = loss + (0.01 * (model.inverse(code) - lifted).square() + 0.001 * code.abs()).mean((1, 2, 3))
+    return loss
+
+
+def adversarial(model: Any, batch: Batch) -> Tensor:
+    """Both players step at once: the critic's loss moves only the critic, and the rest only the reconstructor."""
+    output = model(batch.measure(), batch.physics)
+    frozen = {name: value.detach() for name, value in model.critic.named_parameters()}
+    fooling = F.softplus(-torch.func.functional_call(model.critic, frozen, output))
+    telling = F.softplus(model.critic(output.detach())) + F.softplus(-model.critic(batch.x))
+    return _log_error(output, batch.x) + (ADVERSARIAL_WEIGHT * fooling + telling).mean((1, 2, 3))
+
+
+def score_matching(model: Any, batch: Batch) -> Tensor:
+    """Denoising at a noise level that is uniform in its logarithm, weighed so that each level counts alike."""
+    x, streams = batch.x, batch.streams()
+    sigma = model.sigma(torch.special.ndtr(streams.normal(x[:, :, :1, :1])))
+    return ((model(x + sigma * streams.normal(x), sigma) - x) / model.error_scale(sigma)).square().mean((1, 2, 3))
+
+
 OBJECTIVES: dict[str, Callable[[nn.Module, Batch], Tensor]] = {
-    objective.__name__: objective for objective in (supervised, denoising, ddssl, metacs)
+    objective.__name__: objective
+    for objective in (supervised, denoising, ddssl, metacs, rei, absolute, constrained, adversarial, score_matching)
 }

@@ -1,23 +1,38 @@
 """Everything that determines a trained model."""
 
+import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from bench.errors import Settings
+from bench.errors import Settings, unknown
 
 Ratio = Annotated[float, Field(gt=0, le=1)]
 Side = Annotated[int, Field(ge=16)]
 
 
+FITTING = {  # the objectives that each architecture can train under
+    "unrolled": ("supervised", "ddssl", "metacs", "rei"),
+    "dncnn": ("denoising",),
+    "unet": ("rei", "supervised"),
+    "restormer": ("absolute", "supervised"),
+    "admm_net": ("supervised",),
+    "fista_net": ("constrained", "supervised"),
+    "splitting": ("adversarial", "supervised"),
+    "score": ("score_matching",),
+}
+DATA = {"dataset", "fraction", "size", "physics", "masks", "ratios", "noise", "noise_model", "views"}
+
+
 class Recipe(Settings):
     """The defaults are those of ``brain_noisy``. docs/models.md describes the keys."""
 
-    architecture: Literal["unrolled", "dncnn"] = "unrolled"
+    architecture: str = "unrolled"
     shape: dict[str, Any] = {}
-    objective: Literal["supervised", "ddssl", "metacs", "denoising"] = "supervised"
+    objective: str = "supervised"
     start: str | None = None
     dataset: str = "brain"
     fraction: Ratio = 1
@@ -37,9 +52,24 @@ class Recipe(Settings):
 
     @pydantic.model_validator(mode="after")
     def _objective_fits(self) -> Self:
-        if (self.architecture == "dncnn") != (self.objective == "denoising"):
-            raise ValueError("architecture=dncnn and objective=denoising go together")
+        if self.architecture not in FITTING:
+            raise unknown("architecture", self.architecture, FITTING)
+        if self.objective not in FITTING[self.architecture]:
+            raise unknown(f"objective for {self.architecture}:", self.objective, FITTING[self.architecture])
         return self
+
+    def for_method(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """A method's own recipe: these weights, called ``name``, trained further; or another network on their data."""
+        if changes.get("architecture", self.architecture) == self.architecture:
+            return {**self.model_dump(), **changes, "start": name}
+        return {**self.model_dump(include=DATA), **changes}
+
+    def falls_short_of(self, source: Mapping[str, Any]) -> bool:
+        """Whether this is less than the recipe that ``source`` describes: fewer images, crops, or another network."""
+        full = Recipe(**source)
+        cropped = (self.patch or math.inf) < (full.patch or math.inf)
+        other = (self.objective, self.shape) != (full.objective, full.shape)
+        return self.steps * self.batch < full.steps * full.batch or cropped or other
 
     def summary(self, images: int | None = None) -> str:
         """The data and the budget, for captions."""
@@ -48,4 +78,5 @@ class Recipe(Settings):
         shape = (self.patch, self.patch) if self.patch else self.size
         budget = f"{self.steps} steps at batch {self.batch}" + (" of {}x{}".format(*shape) if shape else "")
         origin = f"warm-started from {self.start}" if self.start else "from scratch"
-        return f"{self.objective} on {data}, {budget}, {origin}"
+        network = "".join(f", {key} {value}" for key, value in self.shape.items())
+        return f"{self.objective} on {data}, {budget}, {origin}{network}"

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from bench.locations import bundled
+from bench.reporting.cells import DASH
 from bench.reporting.latex import latex_table
 from bench.reporting.rows import RunFolder
-from bench.reporting.table import DASH, build_tables
+from bench.reporting.table import build_tables
 from bench.reporting.write import write_tables
 
 AWKWARD = ["a_b 50% R&D", "#1 $x^2$ {~} \\input{x}", "[1] * <b>|", "=SUM(A1)", "'NA", "NA", "Müller σ 脑 ą"]  # noqa: RUF001

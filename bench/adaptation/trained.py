@@ -1,0 +1,28 @@
+"""Methods that are a network of their own, trained on the backbone's data and not adapted."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import Tensor
+
+from bench.adaptation.batched import BatchedMethod
+from bench.adaptation.problem import Problem
+
+
+class Trained(BatchedMethod):
+    """Subclasses declare the ``recipe`` and what it ``needs``. The answer is one pass.
+
+    Attributes:
+        training: changes to the recipe, such as fewer steps or a smaller shape.
+    """
+
+    group = "Supervised"
+    modalities = ("mri", "ct")
+
+    training: dict[str, Any] = {}
+
+    def own_training(self) -> Mapping[str, Any]:
+        return {**self.recipe, **self.training}
+
+    def solve(self, model: Any, problem: Problem) -> Tensor:
+        return problem.copy(model)(problem.y, problem.physics)

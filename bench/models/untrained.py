@@ -1,0 +1,76 @@
+"""Networks that are fitted to one scan from a random start. Any parameter may have a leading axis over the images."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from bench.models.stack import ConvStack
+from bench.streams import Streams
+
+SKIP_WIDTH = 4
+
+
+class _Block(nn.Module):
+    """A convolution, normalisation of each image's channels, and a leaky ReLU."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.conv = ConvStack([inputs, outputs], exact=True)
+        self.scale, self.shift = nn.Parameter(torch.ones(outputs, 1, 1)), nn.Parameter(torch.zeros(outputs, 1, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.conv(x)
+        return F.leaky_relu(torch.addcmul(self.shift, F.group_norm(x, x.shape[1]), self.scale), 0.2)
+
+
+def _pyramid(size: Sequence[int], levels: int) -> list[list[int]]:
+    """Each level's size, the finest first."""
+    return [[max(2, math.ceil(side / 2**level)) for side in size] for level in range(levels)]
+
+
+class Decoder(nn.Module):
+    """From a coarse code to an image, doubling the size between ``widths``, which run from fine to coarse."""
+
+    def __init__(self, size: tuple[int, int], widths: Sequence[int], skips: int = 0) -> None:
+        super().__init__()
+        *self.sizes, coarsest = _pyramid(size, len(widths))
+        self.code_shape = (widths[-1], *coarsest)
+        self.blocks = nn.ModuleList(_Block(coarse + skips, fine) for fine, coarse in pairwise(widths))
+        self.last = ConvStack([widths[0], 1], exact=True)
+
+    def forward(self, x: Tensor, skips: Sequence[Tensor] = ()) -> Tensor:
+        for level in reversed(range(len(self.blocks))):
+            x = F.interpolate(x, self.sizes[level], mode="bilinear")
+            x = self.blocks[level](torch.cat([x, skips[level]], 1) if skips else x)
+        return self.last(x)
+
+
+class SkipNetwork(nn.Module):
+    """An encoder and a `Decoder`, with a narrow connection across each level."""
+
+    def __init__(self, size: tuple[int, int], widths: Sequence[int]) -> None:
+        super().__init__()
+        self.sizes = _pyramid(size, len(widths))[1:]
+        inputs = [1, *widths[1:-1]]
+        self.skips = nn.ModuleList(_Block(width, SKIP_WIDTH) for width in inputs)
+        self.downs = nn.ModuleList(_Block(fine, coarse) for fine, coarse in zip(inputs, widths[1:], strict=True))
+        self.decoder = Decoder(size, widths, SKIP_WIDTH)
+
+    def forward(self, x: Tensor) -> Tensor:
+        skips = []
+        for skip, down, size in zip(self.skips, self.downs, self.sizes, strict=True):
+            skips.append(skip(x))
+            x = down(F.adaptive_avg_pool2d(x, size))
+        return self.decoder(x, skips)
+
+
+def random_kernels(network: nn.Module, streams: Streams) -> dict[str, nn.Parameter]:
+    """Draw each image's convolution kernels in a `Problem.copy`, at PyTorch's usual scale, and return them by name."""
+    kernels = {name: parameter for name, parameter in network.named_parameters() if name.endswith("weight")}
+    for kernel in kernels.values():
+        kernel.detach().copy_(streams.normal(kernel) / math.sqrt(3 * kernel[0, 0].numel()))
+    return kernels

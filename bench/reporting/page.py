@@ -1,0 +1,80 @@
+"""`bench report`: the verdicts, tables, figures and provenance of one or more runs as one offline HTML page."""
+
+import base64
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from bench.atomic import write_text
+from bench.errors import UsageError
+from bench.reporting.cells import Table
+from bench.reporting.claims import read_claims
+from bench.reporting.figures import DPI, draw_figures, figure_style
+from bench.reporting.rows import RunFolder
+from bench.reporting.table import build_tables
+from bench.reporting.verdicts import UNMEASURED, evidence, evidence_table, verdicts_table
+from bench.reporting.write import csv_text, markdown_table
+
+FIGURES = {
+    "averaged": "PSNR against the number of measurements averaged.",
+    "curves": "PSNR of the current estimate at each step.",
+    "panel": "Reconstructions, a zoom, and the error on a common scale.",
+}
+
+
+def _runs(folder: Path) -> list[RunFolder]:
+    records = list(folder.glob("run.json")) or sorted(folder.glob("*/run.json"))
+    if not records:
+        raise UsageError(f"{folder} is not the folder of a run, and holds none")
+    return [RunFolder(record.parent) for record in records]
+
+
+def _picture(name: str, figure: Figure) -> dict[str, Any]:
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=DPI)
+    return {
+        "caption": FIGURES[name.rstrip("0123456789")],
+        "png": base64.b64encode(content.getvalue()).decode(),
+        "width": round(100 * figure.get_figwidth()),
+    }
+
+
+def _section(run: RunFolder) -> dict[str, Any]:
+    record, rows = run.record(), run.rows()
+    with figure_style():
+        pictures = [_picture(name, figure) for name, figure in draw_figures(run, FIGURES).items()]
+    return {
+        "name": run.path.resolve().name,
+        "record": record,
+        "sources": record.get("merged", [record]),
+        "unfinished": int((rows.status != "ok").sum()),
+        "rows": len(rows),
+        "tables": build_tables(rows, record),
+        "pictures": pictures,
+        "json": json.dumps(record, indent=1, ensure_ascii=False),
+    }
+
+
+def write_report(folder: Path, claims_file: Path | None = None) -> Table:
+    """Write ``report.html``, ``verdicts.md`` and ``evidence.csv`` into ``folder``, and return the verdicts."""
+    runs, claims = _runs(folder), read_claims(claims_file)
+    found = evidence(claims, runs)
+    verdicts = verdicts_table(claims, found)
+    measured = set(found.claim[found.verdict != UNMEASURED])
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = environment.get_template("page.html").render(
+        title=folder.resolve().name,
+        verdicts=verdicts,
+        evidence={name: evidence_table(name, claim, found) for name, claim in claims.items() if name in measured},
+        sections=[_section(run) for run in runs],
+    )
+    write_text(folder / "report.html", page)
+    write_text(folder / "verdicts.md", markdown_table(verdicts))
+    write_text(folder / "evidence.csv", csv_text(found))
+    return verdicts
