@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 from scipy.optimize import least_squares
 
 from bench.data.datasets import Dataset, open_dataset
-from bench.reporting.figures import STYLE
+from bench.reporting.figures import figure_style
 
 TAPS, TRAINING_IMAGES = 5, 20
 
@@ -36,7 +35,7 @@ def spectrum_figure(dataset: Dataset, tests: Sequence[np.ndarray]) -> Figure:
     for number, spectrum in enumerate((log_spectrum(image) for image in tests if image.shape == size), 1):
         for title, shown in ((f"Test image {number}", spectrum), ("After a 5x5 filter", aligned(spectrum, mean))):
             plots.append((f"{title}\nRMS gap {np.sqrt(np.mean((shown - mean) ** 2)):.2f}", shown))
-    with rc_context(STYLE):  # type: ignore[arg-type]
+    with figure_style():
         figure = Figure((1.9 * len(plots) + 0.7, 2.7), layout="constrained")
         row = figure.subplots(1, len(plots), subplot_kw={"xticks": [], "yticks": []})
         for axes, (title, shown) in zip(row, plots, strict=True):
