@@ -1,8 +1,10 @@
 """The PSNR regression check."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import pandas as pd
 
@@ -22,8 +24,8 @@ def baseline_path() -> Path:
 
 
 def measure(**overrides: Any) -> pd.DataFrame:
-    """Run ``results/check.yaml`` afresh, in fp32 on the CPU."""
-    with tempfile.TemporaryDirectory() as out:
+    """Run ``results/check.yaml`` afresh, in fp32 on the CPU. Its models are trained anew, in a cache of their own."""
+    with tempfile.TemporaryDirectory() as out, mock.patch.dict(os.environ, BENCH_CACHE=out):
         rows = run(bundled("results") / "check.yaml", scale="quick", out=out, quiet=True, **overrides)
         if (log := Path(out, "errors.log")).exists():
             print(log.read_text(encoding="utf-8"))

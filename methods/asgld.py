@@ -3,7 +3,8 @@
 Source: Wang, Li and Ji, "Self-supervised Deep Image Restoration via Adaptive Stochastic Gradient Langevin Dynamics",
 CVPR 2022. Adam minimises ``L = |A f - y|²``; after each step the kernels get noise of deviation
 ``4 lr exp(40 (L* / L - 1))``, with ``L*`` the noise floor. The answer is the mean of the outputs after the first fifth
-of the steps. Departures: the network's widths are ours, and the exponent is capped at 2 so that the noise stays finite.
+of the steps. Departures: the network's widths are ours, and the exponent is capped at 0, since a dip below the floor
+would otherwise bring noise as large as the kernels themselves.
 """
 
 from typing import Any, Literal
@@ -40,7 +41,7 @@ class ASGLD(bench.BatchedMethod):
 
         def loss() -> Tensor:
             with torch.no_grad():
-                deviation = 4 * self.lr * (40 * (floor / latest - 1)).clamp_max(2).exp()
+                deviation = 4 * self.lr * (40 * (floor / latest - 1)).clamp_max(0).exp()
                 for kernel in kernels.values():
                     kernel.addcmul_(deviation.view(-1, 1, 1, 1, 1), streams.normal(kernel))
             misfit = physics.misfit(output := network(start), y)

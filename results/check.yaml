@@ -26,6 +26,22 @@ parts:
     noise: [0.02]
     methods: [{name: adaptnet, options: {variant: released}}]
     method: {adaptnet: {lr: 1e-2}}
+  comparison:
+    noise: [0.02]
+    size: [40, 36]
+    training: {dataset: sample_photos, patch: 24, steps: 10, batch: 1, lr: 1e-3}
+    methods:
+      - sparse_mri
+      - bnn
+      - asgld
+      - ttt
+      - zs_ssl
+      - {name: rei, label: REI, options: {training: {shape: {widths: [8, 16]}}}}
+      - {name: admm_net, label: ADMMNet, options: {training: {shape: {width: 8}}}}
+      - {name: fista_net, label: FISTANet, options: {training: {shape: {width: 8}}}}
+      - {name: gan, label: GAN, options: {training: {shape: {width: 8, depth: 3}}}}
+      - {name: restormer, label: Restormer, options: {training: {shape: {width: 8, blocks: [1, 1, 1, 1], refinement: 1}}}}
+      - {name: score_mri, label: Score-MRI, options: {training: {shape: {widths: [8, 8, 8, 8], blocks: 1, sigma_max: 2}}}}
   ct:
     physics: ct
     datasets: [sample_ct]

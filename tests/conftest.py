@@ -12,6 +12,7 @@ from bench.cli.main import main
 from bench.data.datasets import open_dataset
 from bench.metrics import psnr
 from bench.models.checkpoint import Record, write_checkpoint
+from bench.models.loading import build
 from bench.models.unrolled import Unrolled
 from bench.training.recipe import Recipe
 
@@ -65,6 +66,27 @@ def small_backbone(tmp_path_factory):
     model.load_state_dict(bench.load_model("brain_noisy").state_dict(), strict=False)
     write_checkpoint(path, model, Record(shape=model.shape, recipe=Recipe(shape=model.shape)))
     return path
+
+
+@pytest.fixture(scope="session")
+def weights_for(small_backbone, tmp_path_factory):
+    """``weights_for(method)``: the name or path of a small network of the kind that it needs, or None."""
+    shapes = {
+        "unet": {"widths": [4, 8]},
+        "restormer": {"width": 8, "blocks": [1, 1, 1, 1], "refinement": 1},
+        "score": {"widths": [4, 4, 4, 4], "blocks": 1, "sigma_max": 1},
+    }
+    found = {None: None, "backbone": small_backbone, "denoiser": "prior_natural"}
+
+    def find(method):
+        if (role := method.needs) not in found:
+            model = build(role, shapes.get(role, {"stages": 3, "width": 4}))
+            model.initialise(torch.Generator().manual_seed(0))
+            found[role] = tmp_path_factory.mktemp("weights") / f"{role}.safetensors"
+            write_checkpoint(found[role], model, Record(architecture=role, shape=model.shape))
+        return found[role]
+
+    return find
 
 
 @pytest.fixture

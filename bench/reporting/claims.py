@@ -23,8 +23,17 @@ def _column(name: str) -> str:
     return name
 
 
+def _checked(selector: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(selector.get("options", {}), dict) or not isinstance(selector.get("step", 0), int):
+        raise ValueError("options takes a mapping, and step a whole number")
+    for name, wanted in selector.items():
+        if COLUMNS.get(name, "str") != "str" and any(isinstance(value, str) for value in _as_list(wanted)):
+            raise ValueError(f"{name} does not hold text")
+    return selector
+
+
 Column = Annotated[str, AfterValidator(_column)]
-Selector = dict[Column, Any]
+Selector = Annotated[dict[Column, Any], AfterValidator(_checked)]
 
 
 class Claim(Settings):

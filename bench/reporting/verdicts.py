@@ -18,6 +18,7 @@ EVIDENCE = [
     *("claim", "protocol", *CASE, "settings", "subject", "rival"),
     *("mean", "low", "high", "resampled", "below_budget", "verdict", "reason"),
 ]
+NOTHING = {"verdict": UNMEASURED, "below_budget": False, "reason": "", "resampled": DASH}
 RULES = (
     f"{METHOD}. A comparison holds if the interval of its paired difference lies above the claim's bound, and does not "
     "hold if it lies below; a cell below its method's budget is inconclusive. A claim holds if, on every data set and "
@@ -38,7 +39,7 @@ def _compare(subject: pd.DataFrame, rival: pd.DataFrame, on: list[str], bound: f
     """On the scans that both sides were given; if any of those is unfinished there is no figure."""
     subject, rival = subject.merge(rival[on].drop_duplicates()), rival.merge(subject[on].drop_duplicates())
     if subject.empty or (differences := paired(subject, rival, on)).isna().any():
-        return {"verdict": UNMEASURED, "below_budget": False}
+        return dict(NOTHING)
     found = estimate(subject, differences, ["label"]).iloc[0].to_dict()
     short = bool(below_budget(subject).any() or below_budget(rival).any())
     if short or pd.isna(found["low"]):
@@ -71,8 +72,8 @@ def _comparisons(claim: Claim, rows: pd.DataFrame, curves: pd.DataFrame, protoco
                 for names, rival in candidates.groupby(["label", *selector.keys() & {"backbone"}], sort=False)
             ]
             measured = [comparison for comparison in found if comparison["verdict"] != UNMEASURED]
-            missing = {"rival": selector.get("label") or selector.get("method"), "verdict": UNMEASURED}
-            yield from (case | comparison for comparison in measured or [missing | {"below_budget": False}])
+            missing = {"rival": selector.get("label") or selector.get("method"), **NOTHING}
+            yield from (case | comparison for comparison in measured or [missing])
 
 
 def evidence(claims: Mapping[str, Claim], runs: Sequence[RunFolder]) -> pd.DataFrame:
@@ -84,9 +85,7 @@ def evidence(claims: Mapping[str, Claim], runs: Sequence[RunFolder]) -> pd.DataF
             for protocol in PROTOCOLS if suite in claim.suites else ():
                 where = {"claim": name, "protocol": protocol, "run": run.path.resolve().name}
                 found += [where | comparison for comparison in _comparisons(claim, rows, curves, protocol)]
-    return (
-        pd.DataFrame(found, columns=EVIDENCE).astype({"below_budget": bool}).fillna({"reason": "", "resampled": DASH})
-    )
+    return pd.DataFrame(found, columns=EVIDENCE).astype({"below_budget": bool})
 
 
 def _all_of(verdicts: Collection[str]) -> str:

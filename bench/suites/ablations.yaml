@@ -17,7 +17,7 @@ parts:
   null_loss:
     methods:
       - {name: adaptnet, label: Without the null loss, options: {null_weight: 0}}
-      - {name: adaptnet, label: AdaptNet (tuned)}
+      - {name: adaptnet, label: With the null loss, options: {null_weight: 0.1}}
   brain_size:
     ratios: [0.25]
     backbones: [quarter, half, whole]

@@ -4,9 +4,15 @@ datasets: [ct100]
 views: [50]
 noise: [1e5, 5e4, 1e4, 5e3]
 backbones: [ct]
-step_limit: 100  # the paper's budget for CT
+budgets: {adaptnet: 100, ddssl: 100}  # the paper's steps for CT
 methods:
   - fbp
+  - rei
+  - bnn
+  - asgld
+  - gan
+  - restormer
+  - fista_net
   - pretrained
   - ddssl
   - {name: adaptnet, label: AdaptNet (paper), options: {variant: paper}}
@@ -20,4 +26,5 @@ quick:
   datasets: [sample_ct]
   size: [96, 96]
   step_limit: 10
+  leave_out: [rei, bnn, asgld, gan, restormer, fista_net]
   training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}

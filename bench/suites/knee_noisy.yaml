@@ -4,6 +4,19 @@ datasets: [knee]
 masks: [poisson, uniform, gaussian]
 ratios: [0.25, 0.125]
 backbones: [knee_noisy]
+methods:
+  - zero_filled
+  - sparse_mri
+  - rei
+  - asgld
+  - score_mri
+  - admm_net
+  - restormer
+  - pretrained
+  - ddssl
+  - metacs
+  - {name: adaptnet, label: AdaptNet (paper), options: {variant: paper}}
+  - {name: adaptnet, label: AdaptNet (tuned)}
 tables:
   table1: null
   table2: {caption: Noisy knee MRI., rows: [level, sampling]}

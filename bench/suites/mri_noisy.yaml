@@ -6,6 +6,13 @@ noise: [0.1]
 backbones: [brain_noisy]
 methods:
   - zero_filled
+  - sparse_mri
+  - rei
+  - bnn
+  - asgld
+  - gan
+  - admm_net
+  - restormer
   - pretrained
   - ddssl
   - metacs
@@ -18,4 +25,6 @@ quick:
   samples: 2
   size: [96, 80]
   step_limit: 10
+  method: {sparse_mri: {steps: 200}}
+  leave_out: [rei, bnn, asgld, score_mri, gan, admm_net, restormer]
   training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}

@@ -9,9 +9,10 @@ methods:
   - {name: pnp, label: "PnP, natural prior"}
   - {name: pnp, label: "PnP, MRI prior", weights: prior_brain}
   - {name: pnp, label: "PnP, natural prior, then data consistency", options: {consistent: true}}
-  - {name: pnp_ttt, label: "PnP-TTT, last step"}
-  - {name: pnp_ttt, label: "PnP-TTT, held-out stop", options: {stop: held_out}}
-  - {name: pnp_ttt, label: "PnP-TTT, best step", oracle: true}
+  - {name: pnp_ttt, label: "PnP-TTT, last step", options: {variant: paper}}
+  - {name: pnp_ttt, label: "PnP-TTT, held-out stop", options: {variant: paper, stop: held_out}}
+  - {name: pnp_ttt, label: "PnP-TTT, best step", options: {variant: paper}, oracle: true}
+  - {name: pnp_ttt, label: "PnP-TTT, tuned rate"}
 tables:
   table1: {caption: PnP-TTT from the natural prior., rows: [label], columns: [level]}
 quick:

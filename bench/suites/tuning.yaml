@@ -17,8 +17,8 @@ parts:
     datasets: [ct100]
     noise: [1e4, 1e5]
     backbones: [ct]
-    step_limit: 100
-    quick: {datasets: [sample_ct], size: [96, 96], step_limit: 10}
+    budgets: {full_tuning: 100, bias_tuning: 100, gain_tuning: 100, adaptnet: 100}
+    quick: {datasets: [sample_ct], size: [96, 96]}
 tables:
   table4:
     caption: One loss, different parameters; the gain is over the first row.

@@ -29,9 +29,9 @@ def briefly(name, options):
 
 
 @pytest.fixture
-def setup(small_backbone, name, options, modality):
+def setup(weights_for, name, options, modality):
     method = bench.get_method(name, **briefly(name, options))
-    weights = {"backbone": small_backbone, "denoiser": "prior_natural"}.get(method.needs)
+    weights = weights_for(method)
     return method, lambda **how: weights and bench.load_model(weights, **how), *example(modality)
 
 
@@ -103,8 +103,8 @@ def test_every_adapted_parameter_moves(setup, monkeypatch):
 
     monkeypatch.setattr(bench.Problem, "fit", watched)
     result = method.adapt(load(precision="fp32"), y, physics)
-    assert still == [[]] * (method.full_budget > 0)
-    assert (result.parameters > 0) == (method.full_budget > 0)
+    assert still == [[]] * hasattr(method, "lr")
+    assert (result.parameters > 0) == hasattr(method, "lr")
 
 
 @pytest.mark.parametrize(("name", "options", "modality"), [("bias_tuning", {}, "mri")])

@@ -13,7 +13,14 @@ from bench.registry import method_class, method_summaries
 
 aten = torch.ops.aten
 HOST_TRAFFIC = (aten._local_scalar_dense.default, aten.nonzero.default, aten.lift_fresh.default, aten.equal.default)
-GRAPHED = [name for name in method_summaries() if method_class(name).full_budget and name != "pnp_ttt"]
+GRAPHED = [
+    (name, options, modality)
+    for name, options in [*((name, {}) for name in method_summaries()), ("adaptnet", {"variant": "released"})]
+    for modality in ("mri", "ct")
+    if "lr" in method_class(name).model_fields
+    and modality in method_class(name).modalities
+    and name not in ("pnp_ttt", "zs_ssl")
+]
 
 
 class Graph(TorchDispatchMode):
@@ -53,8 +60,7 @@ class Stream:
         pass
 
 
-@pytest.mark.parametrize("modality", ["mri", "ct"])
-@pytest.mark.parametrize(("name", "options"), [*((n, {}) for n in GRAPHED), ("adaptnet", {"variant": "released"})])
+@pytest.mark.parametrize(("name", "options", "modality"), GRAPHED)
 def test_replaying_a_captured_step_equals_running_it(images, small_backbone, monkeypatch, name, options, modality):
     method, model = bench.get_method(name, steps=6, **options), bench.load_model(small_backbone, precision="fp32")
     physics = bench.MRI(bench.make_mask("gaussian", (16, 16)), 0.03) if modality == "mri" else bench.CT(16, 8, 1e5)

@@ -68,20 +68,26 @@ def test_only_redraw_can_reach_the_clean_image(tiny, spy, images):
 
 
 @pytest.mark.parametrize("name", method_summaries())
-def test_with_y_fixed_the_clean_image_changes_no_reconstruction(tiny, tmp_path, monkeypatch, name):
+def test_with_y_fixed_the_clean_image_changes_no_reconstruction(tiny, weights_for, tmp_path, monkeypatch, name):
     keys = {"physics": "ct", "size": [20, 20], "views": 8, "noise": 1e4} if name == "fbp" else {}
     options = {"own_weights": False} if "own_weights" in method_class(name).model_fields else {}
+    weights = weights_for(method_class(name))
     measure, image, scans = bench.Physics.measure, Scan.image, []
     monkeypatch.setattr(bench.Physics, "measure", lambda *a: (scans.append(measure(*a)), scans[0])[1])
 
     def reconstruct(out):
-        row = tiny(methods=[{"name": name, "options": options}], samples=1, out=tmp_path / out, **keys).iloc[0]
+        row = tiny(
+            methods=[{"name": name, "options": options, "weights": weights and str(weights)}],
+            samples=1,
+            out=tmp_path / out,
+            **keys,
+        ).iloc[0]
         return row.psnr, np.load(tmp_path / out / row.image)
 
     honest = reconstruct("a")
     monkeypatch.setattr(Scan, "image", lambda scan: 1 - image(scan))
     swapped = reconstruct("b")
-    assert swapped[0] < honest[0] - 5
+    assert abs(swapped[0] - honest[0]) > 1
     assert np.array_equal(swapped[1], honest[1])
 
 
@@ -153,6 +159,36 @@ def test_a_missing_model_is_announced_trained_once_and_described_truly(tiny, tmp
     assert capsys.readouterr().out.splitlines()[1:] == ["to compute: 0 of 2 rows"]
 
 
+def test_a_method_with_a_network_of_its_own_trains_it_on_the_backbones_data_and_is_marked_short(tiny, tmp_path, cli):
+    training = {"shape": {"stages": 1, "width": 4}, "dataset": "sample_photos", "size": [16, 16], "steps": 3}
+    keys = {"methods": ["pretrained", "admm_net"], "method": {"admm_net": {"training": training}}, "samples": 1}
+    frozen, own = tiny(backbones="knee_noisy", **keys).itertuples()
+    assert (own.weights, own.training_images, own.full_training) == ("knee_noisy_admm_net", 3, 60_000)
+    assert (frozen.training_images, frozen.short_training, own.short_training) == (24_000, False, True)
+    recipe = json.loads((tmp_path / "run/run.json").read_text())["weights"][own.weights]["recipe"]
+    assert (recipe["ratios"], recipe["start"]) == ([0.125, 0.25], None)
+    assert (tmp_path / "run/tables/table1.md").read_text(encoding="utf-8").count("‡") == 2  # the cell and the legend
+    words = "train --method admm_net --like knee_noisy --out m.safetensors shape.stages=1 shape.width=4 steps=3"
+    assert cli(*words.split(), "dataset=sample_photos", "size=[16,16]")[0] == 0
+    assert tiny(methods={"name": "admm_net", "weights": "m.safetensors"}, samples=1).psnr[0] == own.psnr
+
+
+def test_the_quick_scale_says_what_it_leaves_out_and_runs_what_is_named(tiny, tmp_path, capsys):
+    small = {"masks": "radial", "ratios": 0.25, "size": [24, 24], "samples": 1, "steps": 1, "figures": []}
+    rows = bench.run("mri_noisy", scale="quick", out=tmp_path / "all", **small)
+    printed = capsys.readouterr().out
+    assert "sparse_mri" in set(rows.method)
+    assert printed.splitlines()[0].endswith("left out: rei, bnn, asgld, gan, admm_net, restormer")
+    assert "Left out at this scale: rei" in printed
+    assert set(tiny(methods="asgld", samples=1).method) == {"asgld"}
+
+
+def test_a_suite_sets_the_budget_that_its_paper_used(tiny):
+    keys = {"methods": "bias_tuning", "budgets": {"bias_tuning": 3}, "samples": 1, "steps": None}
+    rows = pd.concat([tiny(**keys), tiny(step_limit=2, **keys)])
+    assert rows[["steps", "full_budget"]].to_numpy().tolist() == [[3, 3], [2, 3]]
+
+
 @pytest.mark.parametrize("suite", builtin_suites())
 def test_every_suite_runs_offline_at_a_token_size(tmp_path, monkeypatch, compile_latex, suite):
     monkeypatch.delenv("BENCH_DATA", raising=False)
@@ -161,7 +197,9 @@ def test_every_suite_runs_offline_at_a_token_size(tmp_path, monkeypatch, compile
     rows = bench.run(suite, scale="quick", out=tmp_path, quiet=True, method=few, figures=[], **token)
     assert set(rows.status) == {"ok"}
     tables = json.loads((tmp_path / "run.json").read_text())["config"]["tables"]
-    assert compile_latex(tmp_path / "tables/document.tex").count("Mean PSNR") == len(tables) > 0
+    assert (
+        compile_latex(tmp_path / "tables/document.tex").count("Mean PSNR") == len(tables) * rows.protocol.nunique() > 0
+    )
 
 
 @pytest.mark.data

@@ -20,6 +20,13 @@ KINDS = {
     "ct": {"physics": "ct", "noise": [1e4], "views": [10]},
     "denoising": {"architecture": "dncnn", "objective": "denoising", "shape": {"depth": 3}, "noise": [0.02]},
 }
+OWN = {
+    "rei": {"widths": [8, 16]},
+    "admm_net": {"stages": 2, "width": 8},
+    "fista_net": {"stages": 2, "width": 8},
+    "gan": {"stages": 2, "width": 8, "depth": 3},
+    "restormer": {"width": 8, "blocks": [1, 1, 1, 1], "refinement": 1},
+}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -45,6 +52,35 @@ def test_training_improves_unseen_images(tmp_path, images, scores, objective):
     assert scores(trained(y, physics), x).mean() > scores(untrained(y, physics), x).mean() + 0.2
 
 
+@pytest.mark.parametrize("name", OWN)
+def test_a_methods_own_recipe_learns_to_beat_zero_filling(tmp_path, images, scores, name):
+    method, path = bench.get_method(name), tmp_path / "m.safetensors"
+    train(
+        Recipe(**method.recipe | SMALL | {"shape": OWN[name], "patch": None, "steps": 120, "lr": 5e-3}), path, CPU, FP32
+    )
+    x, physics = images((33, 31), 2), bench.MRI(bench.make_mask("gaussian", (33, 31)), 0.1)
+    y = physics.measure(x)
+    assert (
+        scores(method.adapt(bench.load_model(path), y, physics).image, x).mean()
+        > scores(physics.start(y), x).mean() + 0.3
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "short"),
+    [
+        ({}, False),
+        ({"steps": 50, "batch": 4}, False),
+        ({"steps": 99}, True),
+        ({"patch": 64}, True),
+        ({"shape": {"width": 8}}, True),
+    ],
+)
+def test_any_saving_on_the_sources_recipe_counts_as_short(changes, short):
+    source = {"steps": 100, "batch": 2}
+    assert Recipe(**source | changes).falls_short_of(source) == short
+
+
 def test_each_step_has_fresh_images_masks_and_noise():
     batches = Batches(Recipe(**SMALL), CPU)
     first, second = batches[0], batches[1]
@@ -55,7 +91,7 @@ def test_each_step_has_fresh_images_masks_and_noise():
     assert len({*first.seeds, *second.seeds}) == 4
 
 
-@pytest.mark.parametrize("objective", ["ddssl", "metacs"])
+@pytest.mark.parametrize("objective", ["ddssl", "metacs", "rei"])
 def test_self_supervised_objectives_see_only_the_measurement(monkeypatch, objective):
     trainer = Trainer(Recipe(**SMALL), CPU, FP32)
     batch = trainer.batches[0]
