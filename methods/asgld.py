@@ -3,8 +3,8 @@
 Source: Wang, Li and Ji, "Self-supervised Deep Image Restoration via Adaptive Stochastic Gradient Langevin Dynamics",
 CVPR 2022. Adam minimises ``L = |A f - y|²``; after each step the kernels get noise of deviation
 ``4 lr exp(40 (L* / L - 1))``, with ``L*`` the noise floor. The answer is the mean of the outputs after the first fifth
-of the steps. Departures: the network's widths are ours, and the exponent is capped at 0, since a dip below the floor
-would otherwise bring noise as large as the kernels themselves.
+of the steps. Departures: the network is ours, with skips only from quarter resolution down; and the exponent is
+capped at 0, since a dip below the floor would otherwise bring noise as large as the kernels themselves.
 """
 
 from typing import Any, Literal

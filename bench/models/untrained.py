@@ -1,7 +1,7 @@
 """Networks that are fitted to one scan from a random start. Any parameter may have a leading axis over the images."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 import torch
@@ -12,6 +12,7 @@ from bench.models.stack import ConvStack
 from bench.streams import Streams
 
 SKIP_WIDTH = 4
+FIRST_SKIP = 2  # finer levels have none: through them, a network on a noisy image learns to copy the noise
 
 
 class _Block(nn.Module):
@@ -35,35 +36,39 @@ def _pyramid(size: Sequence[int], levels: int) -> list[list[int]]:
 class Decoder(nn.Module):
     """From a coarse code to an image, doubling the size between ``widths``, which run from fine to coarse."""
 
-    def __init__(self, size: tuple[int, int], widths: Sequence[int], skips: int = 0) -> None:
+    def __init__(self, size: tuple[int, int], widths: Sequence[int], skips: Collection[int] = ()) -> None:
         super().__init__()
         *self.sizes, coarsest = _pyramid(size, len(widths))
         self.code_shape = (widths[-1], *coarsest)
-        self.blocks = nn.ModuleList(_Block(coarse + skips, fine) for fine, coarse in pairwise(widths))
+        self.blocks = nn.ModuleList(
+            _Block(coarse + SKIP_WIDTH * (level in skips), fine)
+            for level, (fine, coarse) in enumerate(pairwise(widths))
+        )
         self.last = ConvStack([widths[0], 1], exact=True)
 
-    def forward(self, x: Tensor, skips: Sequence[Tensor] = ()) -> Tensor:
+    def forward(self, x: Tensor, skips: Mapping[int, Tensor] | None = None) -> Tensor:
         for level in reversed(range(len(self.blocks))):
             x = F.interpolate(x, self.sizes[level], mode="bilinear")
-            x = self.blocks[level](torch.cat([x, skips[level]], 1) if skips else x)
+            x = self.blocks[level](torch.cat([x, skips[level]], 1) if skips and level in skips else x)
         return self.last(x)
 
 
 class SkipNetwork(nn.Module):
-    """An encoder and a `Decoder`, with a narrow connection across each level."""
+    """An encoder and a `Decoder`, with a narrow connection across each coarse level."""
 
     def __init__(self, size: tuple[int, int], widths: Sequence[int]) -> None:
         super().__init__()
         self.sizes = _pyramid(size, len(widths))[1:]
         inputs = [1, *widths[1:-1]]
-        self.skips = nn.ModuleList(_Block(width, SKIP_WIDTH) for width in inputs)
+        self.skips = nn.ModuleList(_Block(width, SKIP_WIDTH) for width in inputs[FIRST_SKIP:])
         self.downs = nn.ModuleList(_Block(fine, coarse) for fine, coarse in zip(inputs, widths[1:], strict=True))
-        self.decoder = Decoder(size, widths, SKIP_WIDTH)
+        self.decoder = Decoder(size, widths, range(FIRST_SKIP, len(inputs)))
 
     def forward(self, x: Tensor) -> Tensor:
-        skips = []
-        for skip, down, size in zip(self.skips, self.downs, self.sizes, strict=True):
-            skips.append(skip(x))
+        skips = {}
+        for level, (down, size) in enumerate(zip(self.downs, self.sizes, strict=True)):
+            if level >= FIRST_SKIP:
+                skips[level] = self.skips[level - FIRST_SKIP](x)
             x = down(F.adaptive_avg_pool2d(x, size))
         return self.decoder(x, skips)
 

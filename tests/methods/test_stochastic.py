@@ -27,7 +27,7 @@ def test_sure_is_unbiased(images, physics):
     x = images((16, 16), 1).expand(3000, -1, -1, -1)
     y, streams = physics.measure(x), bench.Streams(range(len(x)), "test")
     estimate, output = bench.losses.sure(f, y, physics, streams)
-    risk, floor = physics.misfit(output, physics.A(x)).mean(), float(physics.misfit(x, y).mean())
+    risk, floor = float(physics.misfit(output, physics.A(x)).mean()), float(physics.misfit(x, y).mean())
     assert estimate.mean() == pytest.approx(risk, abs=0.03 * floor)
     assert abs(physics.misfit(output, y).mean() - risk) > 0.1 * floor
     assert bench.losses.noise_floor(y, physics, streams, 1).mean() == pytest.approx(floor, rel=0.03)

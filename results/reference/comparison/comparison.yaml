@@ -5,7 +5,7 @@ samples: 4
 methods:
   - zero_filled
   - sparse_mri
-  - {name: rei, label: REI, options: {training: {shape: {widths: [16, 32, 64]}, steps: 3000, lr: 1e-3}}}
+  - {name: rei, label: REI, options: {training: {shape: {widths: [16, 32, 64]}, steps: 6000, lr: 1e-3}}}
   - {name: bnn, label: BNN, options: {steps: 1500, lr: 1e-3}}
   - {name: asgld, label: ASGLD, options: {steps: 1500}}
   - name: score_mri
