@@ -1,4 +1,4 @@
-"""Sharing a run's work among workers: first the models, each trained once, then the cells."""
+"""Sharing a run's work among workers: the cells that are ready, the models, each trained once, then the other cells."""
 
 import itertools
 import json
@@ -40,17 +40,28 @@ class Dispatcher:
             raise UsageError(f"other processes cannot import {stranded[0]}; put it in a file and pass plugins=[FILE]")
 
     def fill(self, models: list[Weights], keys: Keys) -> None:
+        """Cells that need no training come first, since training can take far longer than all of them."""
+        self._compute(keys)
+        if models:
+            self._train(models)
+            self._compute(keys)
+
+    def _compute(self, keys: Keys) -> None:
+        jobs = self.worker.missing(self.cells, keys)
+        if self.count == 1 and not self.slurm:
+            self.worker.compute(jobs)
+        elif jobs:
+            self._launch("compute", [[]] * self.count)
+
+    def _train(self, models: list[Weights]) -> None:
         if self.count == 1 and not self.slurm:
             for weights in models:
                 self.worker.train(weights)
-            self.worker.compute(self.worker.missing(self.cells, keys))
             return
         for _, group in itertools.groupby(sorted(models, key=lambda w: len(w.lineage)), lambda w: len(w.lineage)):
             names = [weights.path.name for weights in group]
             count = min(self.count, len(names))
             self._launch("train", [names[index::count] for index in range(count)])
-        if self.worker.missing(self.cells, keys):
-            self._launch("compute", [[]] * self.count)
 
     def _launch(self, stage: Literal["train", "compute"], models: list[list[str]]) -> None:
         worker, files = self.worker, []

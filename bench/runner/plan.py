@@ -3,8 +3,9 @@
 import hashlib
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -119,6 +120,20 @@ def _completed(grid: Grid, outside: list[str]) -> Grid:
     return grid.model_copy(update={"methods": entries})
 
 
+def _named_apart(cells: list[Cell]) -> list[Cell]:
+    """Weights that a method trains by several recipes get a name for each, so that captions describe each truly."""
+    own = {
+        (cell.weights.name, cell.weights.path) for cell in cells if cell.weights and cell.weights.name != cell.backbone
+    }
+    counts = Counter(name for name, _ in own)
+    return [
+        replace(cell, weights=replace(w, name=f"{w.name}_{w.path.stem[:6]}"))
+        if (w := cell.weights) and counts[w.name] > 1
+        else cell
+        for cell in cells
+    ]
+
+
 def grids_of(config: Config) -> dict[str, Grid]:
     """The parts with all their methods, once the plugins are loaded."""
     outside = [name for plugin in config.plugins for name in load_file(Path(plugin))] + installed_methods()
@@ -129,4 +144,4 @@ def plan(config: Config) -> list[Cell]:
     cells = [cell for part, grid in grids_of(config).items() for cell in _cells(part, grid)]
     for path in {cell.weights.path for cell in cells if cell.weights and not cell.weights.recipe}:
         load_model(path)
-    return cells
+    return _named_apart(cells)

@@ -67,22 +67,21 @@ def find_weights(name: str, grid: Grid) -> Weights:
 
 def own_weights(base: Weights, changes: Mapping[str, Any], grid: Grid, method: str) -> Weights:
     """``base`` trained further as a method asks, or the method's own network trained on ``base``'s data."""
-    recipe, further = base.record.recipe, "architecture" not in changes
-    name = f"{base.name}_{changes['objective'] if further else method}"
-    if (
-        (recipe and recipe.objective == changes["objective"])
-        if further
-        else (base.record.architecture == changes["architecture"])
-    ):
-        return base
+    record, recipe = base.record, base.record.recipe
+    if "architecture" in changes:
+        name, remedy = f"{base.name}_{method}", "give its entry weights: FILE"
+        if record.architecture == changes["architecture"]:
+            return base
+    else:
+        name, remedy = (
+            f"{base.name}_{changes['objective']}",
+            f"pass method.{method}.own_weights=false to adapt it as it is",
+        )
+        if recipe and recipe.objective == changes["objective"]:
+            return base
     if name in shipped_models() and base.name not in grid.models:
         return Weights(name, model_path(name))
     if recipe is None:
-        remedy = (
-            f"pass method.{method}.own_weights=false to adapt the backbone itself"
-            if further
-            else "give its entry weights: FILE"
-        )
         raise UsageError(
             f"{method} trains its own weights from the backbone's recipe, and {base.name} records none; {remedy}"
         )

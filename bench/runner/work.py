@@ -92,8 +92,8 @@ class Worker:
                 self.fail(f"training {weights.name}", [weights.path.name], traceback.format_exc())
 
     def missing(self, cells: list[Cell], keys: Keys) -> list[Job]:
-        """What the store lacks, by cell and image size. A unit that several cells share is listed once."""
-        jobs, claimed = [], set[str]()
+        """What the store lacks, by cell and image size. A unit is listed once, and not if it has just failed."""
+        jobs, claimed = [], set(self.failed)
         for cell in cells:
             if not cell.ready:
                 continue

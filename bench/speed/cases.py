@@ -21,7 +21,7 @@ from bench.models.loading import load_model
 from bench.physics.base import Physics
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
-from bench.registry import get_method
+from bench.registry import get_method, method_class
 from bench.training.loop import Trainer
 from bench.training.recipe import Recipe, Side
 
@@ -97,7 +97,8 @@ class Timed:
                         trainer.step(index)
 
             return train
-        method = get_method(self.case.method, steps=steps)
+        fields = method_class(self.case.method).model_fields  # untuned, so that tuning never changes the workload
+        method = get_method(self.case.method, **{key: f.default for key, f in fields.items()} | {"steps": steps})
 
         def adapt() -> None:
             image = method.adapt(self.model, self.y[:samples], self.physics, seeds=range(samples)).image

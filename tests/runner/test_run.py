@@ -173,6 +173,14 @@ def test_a_method_with_a_network_of_its_own_trains_it_on_the_backbones_data_and_
     assert tiny(methods={"name": "admm_net", "weights": "m.safetensors"}, samples=1).psnr[0] == own.psnr
 
 
+def test_cells_that_need_no_training_are_not_kept_waiting_and_each_recipe_has_its_name(tiny, monkeypatch):
+    recipes = [{"shape": {"stages": 1, "width": width}, "dataset": "sample_photos", "steps": 1} for width in (2, 3)]
+    monkeypatch.setattr("bench.runner.work.Worker.train", lambda worker, _: setattr(worker, "deadline", 0))
+    rows = tiny(methods=["admm_net", "pretrained"], method={"admm_net": {"training": recipes}}, samples=1)
+    assert rows.status.tolist() == ["no model", "no model", "ok"]
+    assert rows.weights.nunique() == 3
+
+
 def test_the_quick_scale_says_what_it_leaves_out_and_runs_what_is_named(tiny, tmp_path, capsys):
     small = {"masks": "radial", "ratios": 0.25, "size": [24, 24], "samples": 1, "steps": 1, "figures": []}
     rows = bench.run("mri_noisy", scale="quick", out=tmp_path / "all", **small)
