@@ -48,7 +48,8 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def write_tables(folder: RunFolder, published: bool = False, ties: bool = False) -> str:
     """Write ``tables/`` from the stored rows, and return the tables as text."""
-    built = build_tables(folder.rows(), folder.record(), published, ties)
+    record = folder.record()
+    built = build_tables(folder.rows(), record, published, ties)
     tables = [table for main in built for table in main.with_intervals]
     files = {"document.tex": latex_document(tables)}
     for table in tables:

@@ -84,7 +84,8 @@ def _weights(column: Column, backbone: str, grid: Grid) -> Weights | None:
     weights = find_weights(column.entry.weights or (grid.denoiser if method.needs == "denoiser" else backbone), grid)
     changes = method.own_training()
     if changes and ("architecture" in changes or weights.record.architecture == "unrolled"):
-        weights = own_weights(weights, changes, grid, method.name)
+        training = grid.training | getattr(method, "training", {})  # the method's own option has the last word
+        weights = own_weights(weights, changes, grid.model_copy(update={"training": training}), method.name)
     if (role := ARCHITECTURES[weights.record.architecture].role) != method.needs:
         raise UsageError(f"{method.name} needs a {method.needs}, and {weights.name} is a {role}")
     return weights

@@ -29,7 +29,7 @@ def test_sure_is_unbiased(images, physics):
     estimate, output = bench.losses.sure(f, y, physics, streams)
     risk, floor = float(physics.misfit(output, physics.A(x)).mean()), float(physics.misfit(x, y).mean())
     assert estimate.mean() == pytest.approx(risk, abs=0.03 * floor)
-    assert abs(physics.misfit(output, y).mean() - risk) > 0.1 * floor
+    assert abs(physics.misfit(output, y).mean() - floor - risk) > 0.1 * floor  # the divergence matters
     assert bench.losses.noise_floor(y, physics, streams, 1).mean() == pytest.approx(floor, rel=0.03)
 
 

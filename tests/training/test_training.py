@@ -56,9 +56,12 @@ def test_training_improves_unseen_images(tmp_path, images, scores, objective):
 def test_a_methods_own_recipe_learns_to_beat_zero_filling(tmp_path, images, scores, name):
     method, path = bench.get_method(name), tmp_path / "m.safetensors"
     train(
-        Recipe(**method.recipe | SMALL | {"shape": OWN[name], "patch": None, "steps": 120, "lr": 5e-3}), path, CPU, FP32
+        Recipe(**method.recipe | SMALL | {"shape": OWN[name], "patch": None, "noise": [0.3], "steps": 120, "lr": 5e-3}),
+        path,
+        CPU,
+        FP32,
     )
-    x, physics = images((33, 31), 2), bench.MRI(bench.make_mask("gaussian", (33, 31)), 0.1)
+    x, physics = images((33, 31), 2), bench.MRI(bench.make_mask("gaussian", (33, 31)), 0.3)
     y = physics.measure(x)
     assert (
         scores(method.adapt(bench.load_model(path), y, physics).image, x).mean()
