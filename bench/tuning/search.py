@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-MARGIN = 0.02  # dB that a trial must win by; the engines agree no more closely
+MARGIN = 0.05  # dB that a trial must win by; bf16 and fp32 are held to agree no more closely
 
 Point = tuple[int, ...]
 
@@ -12,7 +12,7 @@ Point = tuple[int, ...]
 class Search:
     """Starts at the middle of each list, and always tries the untried setting nearest to the best so far.
 
-    Of those equally near, it goes on in the direction of the last gain, or else varies the least explored option.
+    Of those equally near, it goes on after a gain, turns back after a loss, or else varies the least explored option.
     """
 
     def __init__(self, space: Mapping[str, Sequence[Any]]) -> None:
@@ -36,6 +36,5 @@ class Search:
 
     def record(self, point: Point, score: float) -> None:
         self.scores[point] = score
-        if score > self.scores[self.best] + MARGIN:
-            self._onward = tuple(2 * new - old for new, old in zip(point, self.best, strict=True))
-            self.best = point
+        self.best, other = (point, self.best) if score > self.scores[self.best] + MARGIN else (self.best, point)
+        self._onward = tuple(2 * better - worse for better, worse in zip(self.best, other, strict=True))

@@ -20,6 +20,14 @@ def test_eight_trials_find_the_top_of_a_hill(peak):
     assert (search.best, len(search.scores)) == (peak, 8)
 
 
+def test_small_gains_elsewhere_do_not_keep_the_search_from_a_large_one():
+    search = Search({"rate": range(5), "b": range(4), "c": range(2)})
+    for _ in range(8):
+        rate, b, c = point = search.propose()
+        search.record(point, rate + 0.1 * (b + c))
+    assert search.best[0] == 4
+
+
 @pytest.fixture
 def keys(tmp_path, images, small_backbone, monkeypatch):
     """A folder whose test image cannot be read, and two methods whose best settings are known."""
