@@ -7,7 +7,7 @@ one-channel 3x3 filters. Only the blocks move, under `bench.Recorrupted`'s loss.
 ``paper``     As printed: steps start at 0.5, alpha is 1, and the answer has as many terms as there were steps. The text
               starts both filters at zero, where neither has a gradient, so the first starts as a delta. The null loss's
               weight and scale are not printed; they are 0.1 and 300 here.
-``tuned``     Steps start at 0, so the adapted network starts as the frozen one; alpha is 0.3.
+``tuned``     Steps start at 0, so the adapted network starts as the frozen one; the rest is from ``bench tune``.
 ``released``  The authors' script; see `AdaptNet._as_released`.
 """
 

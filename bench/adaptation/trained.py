@@ -1,7 +1,7 @@
 """Methods that are a network of their own, trained on the backbone's data and not adapted."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor
 
@@ -17,7 +17,7 @@ class Trained(BatchedMethod):
     """
 
     group = "Supervised"
-    modalities = ("mri", "ct")
+    modalities: ClassVar[tuple[str, ...]] = ("mri", "ct")
 
     training: dict[str, Any] = {}
 

@@ -28,9 +28,9 @@ class _Block(nn.Module):
         return F.leaky_relu(torch.addcmul(self.shift, F.group_norm(x, x.shape[1]), self.scale), 0.2)
 
 
-def _pyramid(size: Sequence[int], levels: int) -> list[list[int]]:
+def _pyramid(size: Sequence[int], levels: int) -> list[tuple[int, int]]:
     """Each level's size, the finest first."""
-    return [[max(2, math.ceil(side / 2**level)) for side in size] for level in range(levels)]
+    return list(zip(*([max(2, math.ceil(side / 2**level)) for level in range(levels)] for side in size), strict=True))
 
 
 class Decoder(nn.Module):

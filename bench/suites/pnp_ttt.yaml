@@ -12,7 +12,6 @@ methods:
   - {name: pnp_ttt, label: "PnP-TTT, last step", options: {variant: paper}}
   - {name: pnp_ttt, label: "PnP-TTT, held-out stop", options: {variant: paper, stop: held_out}}
   - {name: pnp_ttt, label: "PnP-TTT, best step", options: {variant: paper}, oracle: true}
-  - {name: pnp_ttt, label: "PnP-TTT, tuned rate"}
 tables:
   table1: {caption: PnP-TTT from the natural prior., rows: [label], columns: [level]}
 quick:

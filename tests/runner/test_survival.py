@@ -132,7 +132,7 @@ def test_two_runs_at_once_then_truncated_files(start, words, straight, tmp_path)
 
 def test_two_workers(words, straight, tmp_path):
     assert main([*words, "workers=2"]) == 0
-    assert len(list(tmp_path.glob("run/workers/*/compute-*.done"))) == 2
+    assert len(list(tmp_path.glob("run/workers/*/compute-*.done"))) == 4  # before training, and after
     assert_same(tmp_path / "run", straight)
 
 
