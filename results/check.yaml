@@ -30,6 +30,7 @@ parts:
     noise: [0.02]
     size: [40, 36]
     training: {dataset: sample_photos, patch: 24, steps: 10, batch: 1, lr: 1e-3}
+    method: {zs_ssl: {lr: 3e-5}}  # at its source's rate, rounding errors grow to half a decibel
     methods:
       - sparse_mri
       - bnn

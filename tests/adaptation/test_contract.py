@@ -25,6 +25,8 @@ every_method = pytest.mark.parametrize(("name", "options", "modality"), CASES)
 
 def briefly(name, options):
     brief = {"steps": 4, "draws": 2, "last_iterations": 100}
+    if name == "zs_ssl":
+        brief["lr"] = 3e-5  # at its source's rate, rounding errors grow until they change where it stops
     return {key: value for key, value in brief.items() if key in method_class(name).model_fields} | options
 
 

@@ -134,6 +134,7 @@ def test_a_new_run_removes_its_predecessors_tables_and_no_other_file(tiny, tmp_p
         "document.tex",
         "notes.tex",
         "table1.tex",
+        "table1_intervals.tex",
     }
 
 
