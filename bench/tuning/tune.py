@@ -53,7 +53,7 @@ def _score(rows: pd.DataFrame, trial: Entry) -> float:
     """Mean PSNR. A trial that fails on any image loses to every other."""
     own = rows[rows.method == trial.name]
     own = own[[trial.options.items() <= json.loads(options).items() for options in own.options]]
-    return float(own.psnr.mean()) if (own.status == "ok").all() else -math.inf
+    return round(float(own.psnr.mean()), 3) if (own.status == "ok").all() else -math.inf
 
 
 def _choice(search: Search, rows: pd.DataFrame, folder: RunFolder) -> Choice:
@@ -68,7 +68,7 @@ def _choice(search: Search, rows: pd.DataFrame, folder: RunFolder) -> Choice:
         tuned_on=f"{data_and_scans(rows, folder.record())}. Settings: {'; '.join(settings)}",
         search_space=search.space,
         trials=[
-            search.options(point) | {"psnr": round(score, 3) if score > -math.inf else None}
+            search.options(point) | {"psnr": score if score > -math.inf else None}
             for point, score in search.scores.items()
         ],
     )
