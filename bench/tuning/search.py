@@ -36,6 +36,6 @@ class Search:
 
     def record(self, point: Point, score: float) -> None:
         self.scores[point] = score
-        won = round(score - self.scores[self.best], 3) > MARGIN
+        won = round(score - self.scores[self.best], 3) >= MARGIN
         self.best, other = (point, self.best) if won else (self.best, point)
         self._onward = tuple(2 * better - worse for better, worse in zip(self.best, other, strict=True))
