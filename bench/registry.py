@@ -122,4 +122,8 @@ def method_class(name: str) -> type[Method]:
 
 def get_method(name: str, /, **options: Any) -> Method:
     """The method ``name`` with these options over its tuned defaults; docs/methods.md lists them."""
-    return validated(method_class(name), with_tuned(shipped_choices().get(name), options), f"the options of {name}")
+    tuned = with_tuned(shipped_choices().get(name), options)
+    method = validated(method_class(name), tuned, f"the options of {name}")
+    if "lr" in tuned.keys() - options.keys() and (steps := method.planned_steps(False)) < method.settling_steps:
+        return method.model_copy(update={"lr": tuned["lr"] * steps / method.settling_steps})
+    return method

@@ -41,6 +41,7 @@ class Method(Settings):
     redraws: ClassVar[bool] = False  # whether it supports the protocol `redrawn`
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
     full_budget: ClassVar[int] = 0  # the steps that its source takes
+    settling_steps: ClassVar[int] = 0  # with fewer steps than this, its tuned rate is lowered in proportion
     recipe: ClassVar[Mapping[str, Any]] = {}  # how its source trains its own weights, as changes to the backbone's
 
     def planned_steps(self, redrawn: bool) -> int:

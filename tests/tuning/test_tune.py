@@ -109,6 +109,16 @@ def test_a_shipped_default_is_the_winner_of_its_recorded_trials(name):
     assert "test" not in choice.tuned_on
 
 
+@pytest.mark.parametrize("steps", [1, 10])
+def test_the_tuned_rate_does_no_harm_in_a_short_run(images, scores, steps):
+    x, physics = images((48, 40), 1), bench.MRI(bench.make_mask("gaussian", (48, 40)), 0.1)
+    y, model = physics.measure(x), bench.load_model("brain_noisy")
+    short = bench.get_method("adaptnet", steps=steps, draws=4)
+    assert scores(short.adapt(model, y, physics).image, x) > scores(model(y, physics), x) - 0.3
+    assert short.lr < bench.get_method("adaptnet").lr
+    assert bench.get_method("adaptnet", steps=steps, lr=0.02).lr == 0.02
+
+
 def test_every_search_space_has_room_for_the_trials():
     spaces = filter(None, (method_class(name).search_space for name in method_summaries()))
     assert min(math.prod(map(len, space.values())) for space in spaces) >= FEWEST_TRIALS
