@@ -1,7 +1,8 @@
 """The frozen backbone.
 
 Under the protocol ``redrawn`` it is the mean of the outputs for ``steps`` measurements: the control that shows what
-scanning again gains with no adaptation at all.
+scanning again gains with no adaptation at all. With ``flips`` it is the mean over the four flips of the image: the
+control for methods that average in that way.
 """
 
 from typing import Any
@@ -10,6 +11,7 @@ from pydantic import NonNegativeInt
 from torch import Tensor
 
 import bench
+from bench.physics.flips import in_turn
 
 
 @bench.register("pretrained")
@@ -19,10 +21,12 @@ class Pretrained(bench.BatchedMethod):
     redraws = True
 
     steps: NonNegativeInt = 200
+    flips: bool = False
 
     def planned_steps(self, redrawn: bool) -> int:
         return self.steps if redrawn else 0
 
     def solve(self, model: Any, problem: bench.Problem) -> Tensor:
-        network, terms = problem.copy(model), max(self.planned_steps(problem.redrawn), 1)
+        network = in_turn(problem.copy(model)) if self.flips else problem.copy(model)
+        terms = max(self.planned_steps(problem.redrawn), 4 if self.flips else 1)
         return problem.average(lambda y: network(y, problem.physics), terms, curve=problem.redrawn)

@@ -1,16 +1,12 @@
 """Self-supervised losses. Each returns one value an image, and none can see a clean image."""
 
-from collections.abc import Callable
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from bench.physics.base import Physics
+from bench.physics.base import Physics, Reconstructor
 from bench.physics.linear import dot
 from bench.streams import Streams
-
-Reconstructor = Callable[[Tensor, Physics], Tensor]
 
 
 def energy(x: Tensor) -> Tensor:
@@ -89,9 +85,12 @@ def rotated(x: Tensor, angles: Tensor) -> Tensor:
     return F.grid_sample(x, F.affine_grid(affine, list(x.shape), align_corners=False), align_corners=False)
 
 
+def randomly_rotated(x: Tensor, streams: Streams) -> Tensor:
+    return rotated(x, 2 * torch.pi * torch.special.ndtr(streams.normal(x[:, 0, 0, :1]))[:, 0])
+
+
 def equivariance_loss(f: Reconstructor, estimate: Tensor, physics: Physics, streams: Streams) -> Tensor:
     """``|f(A t + e) - t|²``, with ``t`` the ``estimate`` at a random angle and ``e`` new noise (Chen et al. 2022)."""
-    angles = 2 * torch.pi * torch.special.ndtr(streams.normal(estimate[:, 0, 0, :1]))[:, 0]
-    clean = physics.A(target := rotated(estimate, angles))
+    clean = physics.A(target := randomly_rotated(estimate, streams))
     noise = physics.corrupt(clean.detach(), streams) - clean.detach()
     return energy(f(clean + noise, physics) - target)

@@ -1,6 +1,7 @@
 """One batch of measurements, each image's own copy of a network, and the loop that fits them."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -41,6 +42,14 @@ def _add_gains(network: nn.Module) -> None:
 def moving(network: nn.Module) -> list[nn.Parameter]:
     """The parameters that adaptation moves."""
     return [parameter for parameter in network.parameters() if parameter.requires_grad]
+
+
+def _by_rate(network: nn.Module, rate_of: Callable[[str], float]) -> dict[float, list[nn.Parameter]]:
+    groups = defaultdict(list)
+    for name, parameter in network.named_parameters():
+        if parameter.requires_grad:
+            groups[rate_of(name)].append(parameter)
+    return groups
 
 
 class Problem:
@@ -100,14 +109,19 @@ class Problem:
         loss: Callable[[], Tensor],
         *,
         steps: int,
-        lr: float,
+        lr: float | Callable[[str], float],
+        decay: bool = False,
         preview: Callable[[], Tensor] | None = None,
         optimiser: type[torch.optim.Adam | torch.optim.SGD] = torch.optim.Adam,
         static: bool = True,
         curve: bool = True,
         stop: EarlyStop | None = None,
+        **options: Any,
     ) -> None:
         """Minimise ``loss()``, one value an image, over the moving parameters of a `copy`.
+
+        ``lr`` is a rate, or gives one for each parameter's name; with ``decay`` it falls linearly to zero. ``options``
+        go to the optimiser.
 
         The losses are summed and the optimisers work element by element, so no image affects another. On a GPU the step
         becomes a CUDA graph: pass ``static=False`` if ``loss`` reads values back to the host or changes its shapes.
@@ -119,10 +133,14 @@ class Problem:
             raise UsageError(f"{type(network).__name__} has none of the parameters that this method moves")
         self.adapted = sum(parameter.numel() for parameter in parameters) // len(self.y)
         graphed = fast and static and self.physics.capturable and self.y.device.type in GRAPH_DEVICES
-        options: dict[str, Any] = {"fused": True} if fast else {}
+        if fast:
+            options["fused"] = True
         if graphed and optimiser is torch.optim.Adam:
             options["capturable"] = self.y.is_cuda
-        descent = optimiser(parameters, lr, **options)
+        rates = _by_rate(network, lr if callable(lr) else lambda name: lr)
+        # A graph keeps the value of a number, so there a rate that changes has to be a tensor.
+        as_rate = self.y.new_tensor if graphed and decay else float
+        descent = optimiser([{"params": group, "lr": as_rate(rate)} for rate, group in rates.items()], **options)
         preview = preview or (lambda: network(self.y, self.physics))
 
         def step() -> None:
@@ -146,6 +164,8 @@ class Problem:
             if not resting:
                 self.refresh()
                 run()
+            for group, rate in zip(descent.param_groups, rates, strict=True) if decay else ():
+                group["lr"] -= rate / steps
         if curve:
             self.observe(steps, preview)
 

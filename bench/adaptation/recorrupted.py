@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from bench.adaptation.batched import BatchedMethod
 from bench.adaptation.losses import null_loss, range_loss
 from bench.adaptation.problem import Problem
+from bench.physics.flips import in_turn
 
 
 class Recorrupted(BatchedMethod):
@@ -19,6 +20,7 @@ class Recorrupted(BatchedMethod):
         alpha: the input gets ``alpha`` times the measurement's noise, and the target ``1 / alpha`` times.
         photons: the scale of the null loss's Poisson noise.
         draws: terms in the answer; as many as steps if None, and always under ``redrawn``.
+        flips: whether those terms take turns through the four flips of the image.
     """
 
     redraws = True
@@ -31,6 +33,7 @@ class Recorrupted(BatchedMethod):
     null_weight: NonNegativeFloat = 0.1
     photons: PositiveFloat = 300
     draws: PositiveInt | None = 16
+    flips: bool = False
 
     def network(self, model: Any, problem: Problem) -> nn.Module:
         """A `Problem.copy` of ``model``."""
@@ -49,4 +52,5 @@ class Recorrupted(BatchedMethod):
 
         problem.fit(network, loss, steps=self.steps, lr=self.lr)
         terms = max(self.steps, 1) if self.draws is None or problem.redrawn else self.draws
-        return problem.average(lambda y: network(physics.recorrupt(y, streams, self.alpha)[0], physics), terms)
+        answer = in_turn(network) if self.flips else network
+        return problem.average(lambda y: answer(physics.recorrupt(y, streams, self.alpha)[0], physics), terms)

@@ -1,7 +1,7 @@
 """What a method may ask of any physics, so that none branches on the modality."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -123,3 +123,6 @@ class Physics(LinearPhysics):
             raise UsageError(f"y is {y.dtype} of shape {tuple(y.shape)}; this physics gives float32 of {tuple(shape)}")
         if not y.isfinite().all():
             raise UsageError("y holds NaN or infinite values")
+
+
+Reconstructor = Callable[[Tensor, Physics], Tensor]

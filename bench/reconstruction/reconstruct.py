@@ -24,7 +24,7 @@ from bench.training.recipe import Side
 class Request(Settings):
     """docs/reconstruct.md describes the keys."""
 
-    method: str = "full_tuning"
+    method: str = "auto"
     options: dict[str, Any] = {}
     steps: NonNegativeInt | None = None
     backbone: str | None = None

@@ -1,4 +1,4 @@
-"""PSNR against step and against measurements, and image panels, as PDF and PNG."""
+"""PSNR against step, measurements and seconds, and image panels, as PDF and PNG."""
 
 import math
 from collections.abc import Collection
@@ -18,6 +18,7 @@ from bench.atomic import replacing
 from bench.reporting.names import named
 from bench.reporting.rows import RunFolder
 from bench.reporting.statistics import CONTROL, SCAN, controls
+from bench.reporting.summary import overall, with_gains
 
 SETTING = ["dataset", "backbone", "sampling", "level", "noise", "protocol"]
 MOST_PLOTS, MOST_PANELS = 24, 3
@@ -111,6 +112,22 @@ def averaged_figure(rows: pd.DataFrame, curves: pd.DataFrame) -> Figure | None:
     return figure
 
 
+def cost_figure(rows: pd.DataFrame) -> Figure | None:
+    """Each method's mean gain over all parts, with its interval, against its time."""
+    gains = with_gains(rows)
+    if gains.gain.isna().all() or (points := overall(gains).dropna(subset="gain")).empty:
+        return None
+    figure, (axes,) = _plots(1, 6, 3.4)
+    axes.set(xlabel="Seconds an image", ylabel="Mean gain over the frozen model (dB)")
+    axes.axhline(0, color="k", lw=0.8)
+    lines = {}
+    for index, (label, point) in enumerate(points.iterrows()):
+        (lines[label],) = axes.plot(point.seconds, point.gain, "os^D"[index // 5 % 4], color=f"C{index}")
+        axes.vlines(point.seconds, point.gain_low, point.gain_high, color=f"C{index}", lw=0.8)
+    _legend(figure, lines)
+    return figure
+
+
 def figure_style() -> AbstractContextManager[None]:
     """The context to draw and save in. Users' names stay text."""
     return rc_context({"text.parse_math": False, "font.size": 8})
@@ -122,6 +139,8 @@ def draw_figures(folder: RunFolder, kinds: Collection[str]) -> dict[str, Figure]
     done = named(rows[rows.status == "ok"])
     if "averaged" in kinds and (figure := averaged_figure(done, curves)):
         figures["averaged"] = figure
+    if "cost" in kinds and (figure := cost_figure(rows)):
+        figures["cost"] = figure
     if "curves" in kinds and len(curves):
         figures["curves"] = curves_figure(curves)
     kept = {f"images/{path.name}" for path in folder.path.glob("images/*.npy")} if "panel" in kinds else set()

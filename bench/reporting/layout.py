@@ -19,6 +19,8 @@ class Layout(Settings):
     columns: list[Dimension] = pydantic.Field(["label"], min_length=1)
     ssim: bool = True
     ties: bool = False  # mark the methods that cannot be told from the best
+    summary: bool = False  # add each method's gain by part and over all parts
+    matched: str | None = None  # the label of a model trained for each setting; it is a yardstick, and not ranked
     extras: list[Literal["parameters", "seconds", "gain"]] = []
     published: list[str] = []  # the paper's methods whose figures always stand beside ours
 

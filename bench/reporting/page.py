@@ -21,6 +21,7 @@ from bench.reporting.write import csv_text, markdown_table
 
 FIGURES = {
     "averaged": "PSNR against the number of measurements averaged.",
+    "cost": "Mean gain over the frozen model against seconds, with 95 % intervals.",
     "curves": "PSNR of the current estimate at each step.",
     "panel": "Reconstructions, a zoom, and the error on a common scale.",
 }
@@ -45,8 +46,9 @@ def _picture(name: str, figure: Figure) -> dict[str, Any]:
 
 def _section(run: RunFolder) -> dict[str, Any]:
     record, rows = run.record(), run.rows()
+    kinds = {"averaged", "curves", "panel", *record["config"].get("figures", ())}
     with figure_style():
-        pictures = [_picture(name, figure) for name, figure in draw_figures(run, FIGURES).items()]
+        pictures = [_picture(name, figure) for name, figure in draw_figures(run, kinds).items()]
     return {
         "name": run.path.resolve().name,
         "record": record,

@@ -72,4 +72,5 @@ def paired(rows: pd.DataFrame, others: pd.DataFrame, on: Sequence[str]) -> pd.Se
 
 def controls(rows: pd.DataFrame, protocol: str) -> pd.DataFrame:
     """The rows of the frozen backbone."""
-    return rows[(rows.method == CONTROL) & (rows.weights == rows.backbone) & (rows.protocol == protocol) & ~rows.oracle]
+    rows = rows[(rows.method == CONTROL) & (rows.weights == rows.backbone) & (rows.protocol == protocol) & ~rows.oracle]
+    return rows[~rows.options.str.contains('"flips":true', regex=False)]

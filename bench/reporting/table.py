@@ -12,6 +12,7 @@ from bench.reporting.layout import Layout
 from bench.reporting.names import HEADINGS, headings, named
 from bench.reporting.published import published_cells
 from bench.reporting.rows import below_budget
+from bench.reporting.summary import summary_tables
 
 DIGITS = {"psnr": 2, "ssim": 3}
 
@@ -79,7 +80,8 @@ def _table(
     name: str, layout: Layout, rows: pd.DataFrame, run: pd.DataFrame, record: Mapping[str, Any], published: bool
 ) -> Table:
     down, across = _row_dimensions(rows, layout), list[str](layout.columns)
-    means = _means(rows, down + across, ranked := bool((rows.protocol == "single").all()))
+    ranked = bool((rows.protocol == "single").all())
+    means = _means(rows.assign(oracle=rows.oracle | (rows.label == layout.matched)), down + across, ranked)
     intervals = intervals_table(name, rows, run, means, down + across, record)
     if layout.ties and ranked and "label" in means:
         means["tied"] = tied_with_best(rows, means, down + across)
@@ -138,14 +140,8 @@ def build_tables(
         layout = Layout(**values | ({"ties": True} if ties else {}))
         chosen = rows[rows.part.isin(layout.parts)] if layout.parts else rows
         for protocol, group in chosen.groupby("protocol", sort=False):
-            tables.append(
-                _table(
-                    name if protocol == "single" else f"{name}_{protocol}",
-                    layout,
-                    named(group),
-                    run,
-                    record,
-                    published,
-                )
-            )
+            title = name if protocol == "single" else f"{name}_{protocol}"
+            tables.append(_table(title, layout, named(group), run, record, published))
+            if layout.summary and protocol == "single":
+                tables += summary_tables(name, named(group), layout.matched, record)
     return tables

@@ -72,7 +72,7 @@ class Whole(Settings):
 
     title: str = ""
     tables: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Layout] = {}
-    figures: list[Literal["curves", "panel", "spectrum", "averaged"]] = ["curves", "panel"]
+    figures: list[Literal["curves", "panel", "spectrum", "averaged", "cost"]] = ["curves", "panel"]
     only: list[str] = []
     leave_out: Annotated[list[str], BeforeValidator(listed)] = []
     plugins: Annotated[list[str], BeforeValidator(listed)] = []
