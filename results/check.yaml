@@ -22,6 +22,7 @@ parts:
       - gain_tuning
       - ddssl
       - metacs
+      - auto
   released:
     noise: [0.02]
     methods: [{name: adaptnet, options: {variant: released}}]
@@ -50,7 +51,7 @@ parts:
     views: [24]
     noise: [1e6]
     backbones: [ct]
-    methods: [fbp, pretrained, adaptnet]
+    methods: [fbp, pretrained, adaptnet, auto]
   pnp:
     masks: [radial]
     ratios: [0.5]

@@ -61,7 +61,7 @@ def test_every_output_holds_the_same_values(cli, tmp_path, scan):
     truth, _, mask = scan
     np.save(tmp_path / "k.npy", centred(SCALE * truth * 1j) * mask)
     for name in ("a.npy", "b.nii.gz", "c.png"):
-        assert cli("reconstruct", "k.npy", "--out", name, "steps=1", "options.draws=1")[0] == 0
+        assert cli("reconstruct", "k.npy", "--out", name, "steps=1")[0] == 0
         assert (tmp_path / f"{name[0]}_preview.png").exists()
     image = np.load(tmp_path / "a.npy")
     assert psnr(image / SCALE, truth) > 25
@@ -92,7 +92,7 @@ def test_scikit_images_sinogram_either_way_round(tmp_path, images):
                 bench.reconstruct(tmp_path / "s.npy", tmp_path / "o.npy", method=m, steps=2, quiet=True)[0] / 1000,
                 truth,
             )
-            for m in ("fbp", "full_tuning")
+            for m in ("fbp", "auto")
         )
         assert ours > fbp + 2 > 22
 

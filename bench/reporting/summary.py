@@ -63,11 +63,11 @@ def summary_tables(name: str, rows: pd.DataFrame, matched: str | None, record: M
         f"Seconds are an image's mean on {' or '.join(filter(None, rows.hardware.unique()))}.{legend(body)}"
     )
     columns = [*parts, ("Mean",), ("Interval",), ("Worst image",), ("Seconds",)]
-    numbers = pd.concat([by_part, whole], axis=1).reset_index()
+    numbers = pd.concat([by_part.add_prefix("gain_in_"), whole], axis=1).reset_index()
     tables = [Table(f"{name}_gains", caption, ("Method",), columns, body, numbers)]
     if matched in by_part.index and len(by_part) > 1:
-        shares = by_part.drop(matched) / cells.loc[matched, "mean"].where(cells.loc[matched, "low"] > 0)
-        shares = shares.reindex(columns=by_part.columns)
+        gap = cells.xs(matched).reindex(by_part.columns)
+        shares = by_part.drop(matched) / gap["mean"].where(gap.low > 0)
         body = [
             ((label,), [plain(DASH if pd.isna(share) else f"{share:z.0%}") for share in own])
             for label, own in shares.iterrows()
@@ -76,5 +76,7 @@ def summary_tables(name: str, rows: pd.DataFrame, matched: str | None, record: M
             f"The share of the gap from the frozen model to {matched} that each method closes, in mean PSNR: {scans}. "
             "There is none where the gap's interval reaches zero."
         )
-        tables.append(Table(f"{name}_gap", caption, ("Method",), parts, body, shares.reset_index()))
+        tables.append(
+            Table(f"{name}_gap", caption, ("Method",), parts, body, shares.add_prefix("share_in_").reset_index())
+        )
     return tables

@@ -12,6 +12,7 @@ from bench.testing import check_method, example
 VARIANTS = [
     ("adaptnet", {"variant": "paper"}),
     ("adaptnet", {"variant": "released"}),
+    ("bias_tuning", {"flips": True}),
     ("pnp_ttt", {"stop": "held_out", "lr": 1e-4, "held_out": 0.2}),
 ]
 CASES = [

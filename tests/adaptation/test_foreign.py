@@ -22,7 +22,7 @@ def denoising(noise=None):
     return deepinv.physics.Denoising(noise or deepinv.physics.GaussianNoise(0.1))
 
 
-@pytest.mark.parametrize("name", ["full_tuning", "bias_tuning", "gain_tuning", "ddssl", "adaptnet"])
+@pytest.mark.parametrize("name", ["full_tuning", "bias_tuning", "gain_tuning", "ddssl", "adaptnet", "auto"])
 def test_deepinvs_two_channel_mri_adapts_each_image_alone(name):
     mask, noise = bench.make_mask("gaussian", (16, 16)), deepinv.physics.GaussianNoise(0.05)
     physics, model = deepinv.physics.MRI(mask, img_size=(16, 16), noise_model=noise), Small(2)

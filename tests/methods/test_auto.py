@@ -1,0 +1,51 @@
+import pytest
+import torch
+
+import bench
+from bench.engine import Engine
+
+SIZE = (40, 36)
+
+
+@pytest.fixture
+def gain(images, scores):
+    """``gain(noise, name, **options)``: each image's gain over the frozen network, and the result."""
+
+    def measure(noise, name="auto", **options):
+        x, physics = images(SIZE, 2), bench.MRI(bench.make_mask("gaussian", SIZE, 0.3), noise)
+        model, y = bench.load_model("brain_noisy", precision="fp32"), physics.measure(x)
+        result = bench.get_method(name, **options).adapt(model, y, physics)
+        return scores(result.image, x) - scores(model(y, physics).detach(), x), result
+
+    return measure
+
+
+def test_with_no_step_it_is_the_frozen_network_averaged_over_the_flips(gain):
+    (control, flips), (_, auto) = gain(0.1, "pretrained", flips=True), gain(0.1, steps=0, without="blend")
+    torch.testing.assert_close(auto.image, flips.image, atol=1e-5, rtol=0)
+    assert (abs(control) > 1e-3).all()
+
+
+@pytest.mark.parametrize("noise", [0, 0.02, 0.25])
+def test_a_few_steps_follow_a_change_of_noise_level(gain, noise):
+    assert (gain(noise, steps=12)[0] > gain(noise, "pretrained", flips=True)[0] + 1).all()
+
+
+@pytest.mark.parametrize("lr", [3e-3, 10])
+def test_a_fit_that_goes_wrong_falls_back_to_the_frozen_network(gain, lr):
+    guarded, result = gain(0.1, steps=3, lr=lr)
+    assert (guarded > -0.1).all()
+    assert all(note["adapted_share"] < 0.2 for note in result.notes)
+    unguarded = gain(0.1, steps=3, lr=3e-3, without="blend")[0]
+    assert (unguarded < -1).all()
+
+
+def test_rates_go_by_name_and_fall_linearly():
+    physics = bench.MRI(torch.ones(16, 16))
+    problem = bench.Problem(torch.zeros(1, 2, 16, 16), physics, [0], Engine(name="plain"))
+    network = torch.nn.ParameterDict({name: torch.zeros(1) for name in ("slow", "fast")})
+    rates = {"slow": 1.0, "fast": 3.0}
+    problem.fit(
+        network, lambda: -network.slow - network.fast, steps=4, lr=rates.get, decay=True, optimiser=torch.optim.SGD
+    )
+    assert [network.slow.item(), network.fast.item()] == [1 + 0.75 + 0.5 + 0.25, 3 * 2.5]
