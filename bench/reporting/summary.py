@@ -48,7 +48,8 @@ def summary_tables(name: str, rows: pd.DataFrame, matched: str | None, record: M
         return []
     cells, whole = estimate(gains, gains.gain, ["label", "part"]), overall(gains)
     by_part = cells["mean"].unstack().reindex(index=whole.index, columns=rows.part.unique())
-    parts, scans = [(part,) for part in by_part], data_and_scans(rows, record)
+    scans = data_and_scans(rows, record)
+    parts: list[Heading] = [(part,) for part in by_part]
     body: list[tuple[Heading, list[Value]]] = []
     for label, own in whole.iterrows():
         sums = [
