@@ -19,6 +19,7 @@ def listed(value: Any) -> Any:
     return [item for index, item in enumerate(values) if item not in values[:index]]
 
 
+Figure = Literal["curves", "panel", "spectrum", "averaged", "cost"]
 Swept = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
 
 
@@ -72,8 +73,8 @@ class Whole(Settings):
 
     title: str = ""
     tables: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Layout] = {}
-    figures: list[Literal["curves", "panel", "spectrum", "averaged", "cost"]] = ["curves", "panel"]
-    only: list[str] = []
+    figures: Annotated[list[Figure], BeforeValidator(listed)] = ["curves", "panel"]
+    only: Annotated[list[str], BeforeValidator(listed)] = []
     leave_out: Annotated[list[str], BeforeValidator(listed)] = []
     plugins: Annotated[list[str], BeforeValidator(listed)] = []
     device: str = "auto"

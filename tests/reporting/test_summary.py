@@ -54,6 +54,12 @@ def test_a_method_that_lacks_a_part_has_no_mean(run, missing):
     assert drawn == pytest.approx([0.1, 2])
 
 
+def test_one_part_and_one_figure_may_be_named_bare(tiny, tmp_path):
+    (suite := tmp_path / "shifts.yaml").write_text(SUITE)
+    assert set(tiny(suite=suite, only="low", figures="cost").part) == {"low"}
+    assert (tmp_path / "run/figures/cost.png").exists()
+
+
 def test_the_mean_over_parts_weighs_them_alike_and_its_interval_covers():
     """Two parts share 8 images, which have an effect of their own; a third has 20 others."""
     rng, count = np.random.default_rng(0), 600
