@@ -120,7 +120,14 @@ def test_the_bnn_stops_at_the_noise_floor(noisy):
 
 def test_asglds_noise_holds_the_misfit_at_the_floor_where_plain_adam_overfits(noisy, monkeypatch):
     y, physics, floor = noisy
-    method = bench.get_method("asgld", steps=300)
-    assert 0.9 < method.adapt(None, y, physics).notes[0]["misfit_over_floor"] < 1.3
+    misfit, seen = bench.MRI.misfit, []
+    monkeypatch.setattr(bench.MRI, "misfit", lambda *given: (seen.append(misfit(*given)), seen[-1])[1])
+
+    def settled():
+        """The median of the last steps: any one iterate is chaotic, and differs from one processor to the next."""
+        bench.get_method("asgld", steps=300).adapt(None, y, physics)
+        return torch.cat(seen[-50:]).detach().median() / floor
+
+    assert 0.9 < settled() < 1.3
     monkeypatch.setattr(bench.losses, "noise_floor", lambda y, *_: torch.full((len(y),), 1e-9))
-    assert physics.misfit(method.adapt(None, y, physics).image, y) < 0.7 * floor
+    assert settled() < 0.7

@@ -84,7 +84,8 @@ def units(folder):
 def test_twenty_kills_at_random_moments(start, words, straight, tmp_path):
     chance, stored = random.Random(0), [0]
     for kill in range(20):
-        process = start()
+        # A background job inherits an ignored SIGINT.
+        process = start("import signal; signal.signal(signal.SIGINT, signal.default_int_handler)")
         while kill % 2 and process.is_alive() and units(tmp_path / "run") == stored[-1]:  # half wait for new work
             time.sleep(0.01)
         time.sleep(chance.uniform(0, 0.1 if kill % 2 else 0.4))
