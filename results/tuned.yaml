@@ -87,3 +87,37 @@ sparse_mri:
   - {tv_per_noise: 0.45, wavelet_per_noise: 0.2, psnr: 24.731}
   - {tv_per_noise: 0.45, wavelet_per_noise: 0.0, psnr: 24.567}
   - {tv_per_noise: 0.45, wavelet_per_noise: 0.4, psnr: 24.648}
+ddssl:
+  chosen: {lr: 1.0e-05, image_weight: 0.1}
+  tuned_on: '1 validation image of brain (a stand-in for ADNI) at 48x40; 1 validation image of knee (a stand-in for fastMRI)
+    at 48x40; 200 steps; complex noise of 0.1 or 0.03. Settings: brain, Gaussian 1/4, noise 0.1, brain_noisy; brain, Gaussian
+    1/4, noise 0.03, brain_noisy; knee, Gaussian 1/4, noise 0.1, brain_noisy'
+  search_space:
+    lr: [1.0e-06, 3.0e-06, 1.0e-05, 3.0e-05, 0.0001]
+    image_weight: [0.03, 0.1, 0.3]
+  trials:
+  - {lr: 1.0e-05, image_weight: 0.1, psnr: 25.908}
+  - {lr: 3.0e-06, image_weight: 0.1, psnr: 25.141}
+  - {lr: 3.0e-05, image_weight: 0.1, psnr: 25.467}
+  - {lr: 1.0e-05, image_weight: 0.03, psnr: 25.942}
+  - {lr: 1.0e-05, image_weight: 0.3, psnr: 25.766}
+  - {lr: 1.0e-06, image_weight: 0.1, psnr: 24.325}
+  - {lr: 0.0001, image_weight: 0.1, psnr: 22.701}
+  - {lr: 3.0e-06, image_weight: 0.03, psnr: 25.19}
+metacs:
+  chosen: {lr: 0.0003, null_weight: 0.1}
+  tuned_on: '1 validation image of brain (a stand-in for ADNI) at 48x40; 1 validation image of knee (a stand-in for fastMRI)
+    at 48x40; 200 steps; complex noise of 0.1 or 0.03. Settings: brain, Gaussian 1/4, noise 0.1, brain_noisy; brain, Gaussian
+    1/4, noise 0.03, brain_noisy; knee, Gaussian 1/4, noise 0.1, brain_noisy'
+  search_space:
+    lr: [1.0e-05, 3.0e-05, 0.0001, 0.0003, 0.001]
+    null_weight: [0.1, 1.0, 10.0]
+  trials:
+  - {lr: 0.0001, null_weight: 1.0, psnr: 24.701}
+  - {lr: 3.0e-05, null_weight: 1.0, psnr: 24.297}
+  - {lr: 0.0003, null_weight: 1.0, psnr: 24.887}
+  - {lr: 0.001, null_weight: 1.0, psnr: 24.908}
+  - {lr: 0.0003, null_weight: 0.1, psnr: 25.843}
+  - {lr: 0.0001, null_weight: 0.1, psnr: 25.403}
+  - {lr: 0.001, null_weight: 0.1, psnr: 25.812}
+  - {lr: 0.0003, null_weight: 10.0, psnr: 23.982}
