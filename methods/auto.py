@@ -63,8 +63,9 @@ class Auto(bench.BatchedMethod):
         dialled = isinstance(model, Unrolled) and self.without != "dials"
         frozen, network = problem.copy(model), problem.copy(Dialled(model) if dialled else model, lambda name: True)
         outputs = self._outputs(frozen, problem.y, problem.physics)
-        self._fit(network, outputs.mean(0), problem)
-        spread = torch.stack([energy(output - outputs.mean(0)) for output in outputs]).mean(0)
+        estimate = outputs.mean(0)
+        spread = torch.stack([energy(output - estimate) for output in outputs]).mean(0)
+        self._fit(network, estimate, problem)  # which overwrites it
         image, share = self._blend(frozen, network, spread, problem)
         return bench.Result(image, problem.adapted, [{"adapted_share": round(value, 3)} for value in share.tolist()])
 

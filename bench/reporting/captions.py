@@ -38,6 +38,10 @@ def data_and_scans(rows: pd.DataFrame, record: Mapping[str, Any]) -> str:
     return f"{_data(rows, record)}{f', {seeds} seeds' * (seeds > 1)}; {_steps(rows[rows.status == 'ok'])}{noise}"
 
 
+def timed_on(rows: pd.DataFrame) -> str:
+    return f"Seconds are an image's mean on {_either(filter(None, rows.hardware.unique()))}."
+
+
 def caption(title: str, rows: pd.DataFrame, record: Mapping[str, Any], with_ssim: bool) -> str:
     """For the `named` rows of one table, all of one protocol."""
     done = rows[rows.status == "ok"]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.reporting.captions import data_and_scans
+from bench.reporting.captions import data_and_scans, timed_on
 from bench.reporting.cells import DASH, SHORT, Heading, Table, Value, interval, legend, number, plain
 from bench.reporting.rows import below_budget
 from bench.reporting.statistics import METHOD, SCAN, controls, estimate, paired
@@ -20,7 +20,7 @@ def with_gains(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def overall(gains: pd.DataFrame) -> pd.DataFrame:
-    """For each label that has all its figures in every part: mean ``gain``, its bounds, ``worst`` and ``seconds``.
+    """For each label that has all its figures in every part: mean ``gain``, its bounds, ``worst_gain``, ``seconds``.
 
     Parts weigh alike. Those that share a data set share their images, so each data set is resampled as one, and the
     data sets' errors add in quadrature.
@@ -61,7 +61,7 @@ def summary_tables(name: str, rows: pd.DataFrame, matched: str | None, record: M
         body.append(((label,), [*(plain(number(gain, "+")) for gain in by_part.loc[label]), *sums]))
     caption = (
         f"Gain over the frozen model on the same scans, in dB: {scans}. The mean weighs each column alike. {METHOD}. "
-        f"Seconds are an image's mean on {' or '.join(filter(None, rows.hardware.unique()))}.{legend(body)}"
+        f"{timed_on(rows)}{legend(body)}"
     )
     columns = [*parts, ("Mean",), ("Interval",), ("Worst image",), ("Seconds",)]
     numbers = pd.concat([by_part.add_prefix("gain_in_"), whole], axis=1).reset_index()

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bench.reporting.captions import caption
+from bench.reporting.captions import caption, timed_on
 from bench.reporting.cells import DASH, SHORT, TIED, UNCONVERGED, Figure, Heading, Table, Value, legend, plain
 from bench.reporting.intervals import intervals_table, tied_with_best
 from bench.reporting.layout import Layout
@@ -106,7 +106,7 @@ def _table(
         columns.append(("",) * (len(across) - 1) + (heading,))
     text = caption(layout.caption, rows, record, layout.ssim)
     if "seconds" in layout.extras:
-        text += f" Seconds are an image's mean on {' or '.join(filter(None, rows.hardware.unique()))}."
+        text += f" {timed_on(rows)}"
     if quoting:
         text += " Published figures are those of AdaptNet's paper, on its own images and weights, and are not ranked."
     stub = tuple(headings(rows)[dimension] for dimension in down)
@@ -140,8 +140,9 @@ def build_tables(
         layout = Layout(**values | ({"ties": True} if ties else {}))
         chosen = rows[rows.part.isin(layout.parts)] if layout.parts else rows
         for protocol, group in chosen.groupby("protocol", sort=False):
+            shown = named(group)
             title = name if protocol == "single" else f"{name}_{protocol}"
-            tables.append(_table(title, layout, named(group), run, record, published))
+            tables.append(_table(title, layout, shown, run, record, published))
             if layout.summary and protocol == "single":
-                tables += summary_tables(name, named(group), layout.matched, record)
+                tables += summary_tables(name, shown, layout.matched, record)
     return tables
