@@ -11,6 +11,8 @@ from typing import NoReturn
 import bench
 from bench.errors import UsageError
 
+SCALES = ("quick", "reference", "full")
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -33,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
         "Any key=value overrides the suite, such as: datasets=[brain] masks=[gaussian] ratios=[0.25] noise=[0.1] "
         "methods=[pretrained,adaptnet] samples=3 size=[192,160] steps=50 method.adaptnet.lr=3e-3",
     )
-    run.add_argument("--scale", choices=("quick", "full"), help="default: full on a GPU, else quick")
+    run.add_argument("--scale", choices=SCALES, help="default: full on a GPU, else quick")
     run.add_argument("--out", type=Path, metavar="DIR", help="default: results/local/SUITE")
     run.add_argument("--dry-run", action="store_true", help="say what would be trained and computed")
 
@@ -42,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
         "choose each method's settings on validation images, with the same number of trials for each",
         "Keys as for run. To use the result, pass tuned=DIR/tuned.yaml to run.",
     )
-    tune.add_argument("--scale", choices=("quick", "full"), default="full", help="default: full")
+    tune.add_argument("--scale", choices=SCALES, default="full", help="default: full")
     tune.add_argument("--out", type=Path, metavar="DIR", help="default: results/local/SUITE_tuning")
     tune.add_argument("--trials", type=int, default=8, metavar="N", help="for each method; at least 8")
     for sweep in (run, tune):
@@ -73,7 +75,15 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--like", metavar="MODEL", help="start from the recipe that this model records")
     train.add_argument("--method", metavar="NAME", help="train this method's own weights, on the data of --like")
     train.add_argument("--out", type=Path, required=True, metavar="FILE", help="the checkpoint, ending in .safetensors")
-    for limited in (run, tune, train):
+
+    reproduce = command(
+        "reproduce",
+        "compute whatever the reference results lack, most important first",
+        "Keys: only (names from the plan), device, precision, workers.",
+    )
+    reproduce.add_argument("--out", type=Path, metavar="DIR", help="default: results/reference")
+    reproduce.add_argument("--dry-run", action="store_true", help="say what is missing")
+    for limited in (run, tune, train, reproduce):
         limited.add_argument("--time-limit", type=float, metavar="MIN", help="stop cleanly; the next call goes on")
 
     reconstruct = command(

@@ -91,5 +91,5 @@ class Config(Whole):
     """A suite at one scale, with its overrides applied."""
 
     suite: str
-    scale: Literal["quick", "full"]
+    scale: Literal["quick", "reference", "full"]
     parts: dict[str, Grid]

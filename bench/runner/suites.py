@@ -17,7 +17,7 @@ from bench.runner.config import Config, Grid, Whole
 from bench.yaml_files import read_yaml
 
 GROUP = "bench_suites"
-SCALES = ("quick", "full")
+SCALES = {"quick": ["quick"], "full": ["full"], "reference": ["full", "reference"]}  # the sections that each applies
 
 
 def builtin_suites() -> dict[str, Path]:
@@ -73,7 +73,8 @@ def load_config(suite: str | Path, scale: str, overrides: Mapping[str, Any]) -> 
 
     def at_scale(values: Any) -> dict[str, Any]:
         values = _merge(values or {})
-        return _merge({key: value for key, value in values.items() if key not in SCALES}, values.get(scale) or {})
+        common = {key: value for key, value in values.items() if key not in SCALES}
+        return _merge(common, *(values.get(section) or {} for section in SCALES[scale]))
 
     base, given = at_scale(_compose(path)), {key: _plain(value) for key, value in overrides.items()}
     parts = _merge(base.pop("parts", None) or {"main": {}})

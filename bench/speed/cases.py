@@ -22,8 +22,8 @@ from bench.physics.base import Physics
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
 from bench.registry import get_method, method_class
-from bench.training.loop import Trainer
 from bench.training.recipe import Recipe, Side
+from bench.training.trainer import Trainer
 
 
 @dataclass(frozen=True)

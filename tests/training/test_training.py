@@ -7,9 +7,10 @@ import bench
 from bench.engine import Engine
 from bench.models.checkpoint import read_record
 from bench.training.batches import Batch, Batches
-from bench.training.loop import Trainer, train
+from bench.training.loop import train
 from bench.training.objectives import OBJECTIVES
 from bench.training.recipe import Recipe
+from bench.training.trainer import Trainer
 
 CPU, FP32 = torch.device("cpu"), Engine(precision="fp32")
 SMALL = {"dataset": "sample_photos", "size": (32, 32), "shape": {"stages": 2, "width": 12}, "steps": 4, "batch": 2}
