@@ -1,16 +1,18 @@
 """How networks are computed. Engines differ only here, below the methods."""
 
 import copy
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from bench.errors import Settings, UsageError
+from bench.devices import choose_device as choose_device
+from bench.devices import without_tf32
+from bench.errors import Settings
 from bench.kernels.heap import retained_heap
-from bench.models.stack import ConvStack
+from bench.models.stack import ConvStack, NeedsPlainEngine, is_altered
 
 M = TypeVar("M", bound=nn.Module)
 
@@ -51,18 +53,27 @@ class Engine(Settings):
         free = torch.cuda.mem_get_info(device)[0] + cached
         return max(1, free // (pixels * ACTIVATIONS_PER_PIXEL * self.dtype(device).itemsize))
 
-    def working(self, device: torch.device) -> AbstractContextManager[Any]:
+    @contextmanager
+    def working(self, device: torch.device) -> Iterator[None]:
         """The context to run a loop of steps in."""
-        if device.type == "cuda":
-            return torch.cuda.device(device)
-        return retained_heap() if self.name == "fast" else nullcontext()
+        with ExitStack() as contexts:
+            if device.type != "cpu":
+                contexts.enter_context(without_tf32())
+            elif self.name == "fast":
+                contexts.enter_context(retained_heap())
+            if device.type == "cuda":
+                contexts.enter_context(torch.cuda.device(device))
+            yield
 
     def prepare(self, network: M, device: torch.device) -> M:
         """A private copy of ``network`` that runs on this engine."""
         network, dtype = copy.deepcopy(network).to(device), self.dtype(device)
         for stack in network.modules():
             if isinstance(stack, ConvStack):
+                stack.fused = None
                 if self.name == "fast":
+                    if not stack.fusable:
+                        raise NeedsPlainEngine
                     stack.fused = torch.float32 if stack.exact else dtype
                 elif self.name == "compiled" and not stack.exact:
                     stack.forward = _under_autocast(stack.forward, device, dtype)  # type: ignore[assignment]
@@ -81,17 +92,24 @@ def _under_autocast(
     return run
 
 
+def _is_known(module: nn.Module) -> bool:
+    """Whether it is known to treat the images of a batch apart, and to do the same at every call."""
+    home = type(module).__module__
+    return home.startswith(("bench.models.", "torch.nn.modules.", "deepinv.models.")) and not is_altered(module)
+
+
 def engine_of(model: nn.Module | None) -> Engine:
-    """The engine that `bench.load_model` chose. Any other module cannot take per-image parameters, so runs plainly."""
+    """The engine that `bench.load_model` chose. Any other module runs plainly, and so does one that was altered."""
+    if model is None:
+        return Engine()
     engine = getattr(model, "engine", None)
-    return engine if isinstance(engine, Engine) else Engine(name="plain" if model is not None else "fast")
+    if not isinstance(engine, Engine) or (engine.name == "fast" and not all(map(_is_known, model.modules()))):
+        return Engine(name="plain")
+    return engine
 
 
-def choose_device(name: str | torch.device = "auto") -> torch.device:
-    """``auto`` is the GPU if there is one."""
-    choices = ["auto", "cpu"]
-    if torch.cuda.is_available():
-        choices += ["cuda", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
-    if str(name) not in choices:
-        raise UsageError(f"device {str(name)!r} is not available; choose from: {', '.join(choices)}")
-    return torch.device(("cuda" if "cuda" in choices else "cpu") if name == "auto" else name)
+def takes_image_axis(network: nn.Module) -> set[nn.Module]:
+    """The modules of ``network`` whose own parameters may have a leading axis with an entry for each image."""
+    modules = list(network.modules())
+    declared = {module for module in modules if vars(type(module)).get("per_image")}
+    return declared | {conv for stack in modules if isinstance(stack, ConvStack) for conv in stack.convs}

@@ -42,7 +42,7 @@ class ASGLD(bench.BatchedMethod):
         def loss() -> Tensor:
             with torch.no_grad():
                 deviation = 4 * self.lr * (40 * (floor / latest - 1)).clamp_max(0).exp()
-                for kernel in kernels.values():
+                for kernel in map(bench.untrained.by_image, kernels.values()):
                     kernel.addcmul_(deviation.view(-1, 1, 1, 1, 1), streams.normal(kernel))
             misfit = physics.misfit(output := network(start), y)
             latest.copy_(misfit.detach())

@@ -35,6 +35,8 @@ DOUBT = 7  # a change of this many times the flips' own disagreement is taken by
 class Dialled(nn.Module):
     """The unrolled backbone with its dials: the logarithms of the scale and of the strength, and the step."""
 
+    per_image = True
+
     def __init__(self, backbone: Unrolled) -> None:
         super().__init__()
         self.stages = backbone.stages

@@ -15,12 +15,13 @@ from torch import Tensor, nn
 import bench
 
 WIDTHS, START = (16, 32, 64, 64, 64), -6.0  # of the decoder, fine to coarse; the first log s
+by_image = bench.untrained.by_image
 
 
 def prior_cost(means: list[Tensor], log_deviations: list[Tensor]) -> Tensor:
     """For each image: up to a constant, a quarter of the divergence of the weights from N(0, 2.5)."""
     terms = (0.05 * (mu**2 + (2 * log_s).exp()) - 0.25 * log_s for mu, log_s in zip(means, log_deviations, strict=True))
-    return torch.stack([term.flatten(1).sum(1) for term in terms]).sum(0)
+    return torch.stack([by_image(term).flatten(1).sum(1) for term in terms]).sum(0)
 
 
 @bench.register("bnn")
@@ -51,8 +52,11 @@ class BNN(bench.BatchedMethod):
         stop, last_streams = bench.EarlyStop(network, y, enough=floor), streams.fork("answer")
 
         def draw(source: bench.Streams) -> Tensor:
+            def shake(mean: Tensor) -> Tensor:
+                return source.normal(by_image(mean)).view_as(mean)
+
             pairs = zip(means.items(), log_deviations, strict=True)
-            weights = {name: mean + log_s.exp() * source.normal(mean) for (name, mean), log_s in pairs}
+            weights = {name: mean + log_s.exp() * shake(mean) for (name, mean), log_s in pairs}
             return torch.func.functional_call(decoder, weights, code)
 
         def loss() -> Tensor:

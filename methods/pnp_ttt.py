@@ -32,6 +32,7 @@ class PnPTTT(bench.BatchedMethod):
     iterations: PositiveInt = 100
     last_iterations: PositiveInt = 500
     tolerance: PositiveFloat = 1e-5
+    warm_start: bool = True  # without it, each solve takes all its iterations from zero, as in the paper
     stop: Literal["fixed", "held_out"] = "fixed"
     held_out: Annotated[float, Field(gt=0, lt=1)] = 0.05
 
@@ -40,7 +41,7 @@ class PnPTTT(bench.BatchedMethod):
         physics, held = problem.physics, None
         if self.stop == "held_out":
             physics, held = physics.hold_out(self.held_out, problem.streams)
-        equilibrium = bench.Equilibrium(network, y, physics, self.iterations, self.tolerance, problem.engine)
+        equilibrium = bench.Equilibrium(network, y, physics, self.iterations, self.tolerance, self.warm_start)
         stop, residuals = bench.EarlyStop(network, y), list[Tensor]()
 
         def settle() -> None:

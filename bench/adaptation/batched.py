@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -10,8 +11,9 @@ from torch import Tensor
 
 from bench.adaptation.method import Method, Observe, Redraw, Result
 from bench.adaptation.problem import Problem
-from bench.engine import engine_of
+from bench.engine import Engine, engine_of
 from bench.errors import UsageError
+from bench.models.stack import NeedsPlainEngine
 from bench.physics.base import Physics
 from bench.physics.wrapped import Wrapped
 
@@ -40,12 +42,14 @@ class BatchedMethod(Method):
         seeds: Sequence[int] | None = None,
         observe: Observe | None = None,
         redraw: Redraw | None = None,
+        engine: Engine | None = None,
     ) -> Result:
+        """See `Method.adapt`. ``engine`` replaces the one that the model was loaded with."""
         y = y.float() if y.is_floating_point() else y
         seeds = [0] * len(y) if seeds is None else list(seeds)
         physics = physics if isinstance(physics, Physics) else Wrapped(physics, y)
         self._check(model, y, physics, seeds, redraw)
-        engine, physics = engine_of(model if self.needs else None), physics.on(y.device)
+        engine, physics = engine or engine_of(model if self.needs else None), physics.on(y.device)
         size = engine.batch_size(physics.size[0] * physics.size[1], y.device)
         drawn: list[Tensor] = []
         curve: dict[int, list[Tensor]] = defaultdict(list)
@@ -63,6 +67,11 @@ class BatchedMethod(Method):
                             model, Problem(y[images], physics.subset(images), seeds[images], engine, watch, redraws)
                         )
                     )
+                except NeedsPlainEngine:
+                    if engine.name == "plain":
+                        raise
+                    engine, size = Engine(name="plain"), 1
+                    continue
                 except torch.OutOfMemoryError:
                     size = (images.stop - images.start) // 2
                     if not size:
@@ -79,7 +88,11 @@ class BatchedMethod(Method):
 
     def _solve(self, model: Any, problem: Problem) -> Result:
         answer = self.solve(model, problem)
-        return answer if isinstance(answer, Result) else Result(answer, problem.adapted)
+        result = answer if isinstance(answer, Result) else Result(answer, problem.adapted)
+        if problem.y.is_cpu:
+            return result
+        used = {"kernels": "+".join(problem.kernels) or "stock"}
+        return replace(result, notes=[{**note, **used} for note in result.notes or [{}] * len(problem.y)])
 
     def _check(self, model: Any, y: Tensor, physics: Physics, seeds: list[int], redraw: Redraw | None) -> None:
         if physics.modality not in self.modalities:

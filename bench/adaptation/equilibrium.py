@@ -5,7 +5,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from bench.engine import Engine
 from bench.physics.base import Physics
 from bench.physics.linear import Map, dot, per_image
 
@@ -69,7 +68,7 @@ def anderson(operator: Map, x: Tensor, iterations: int, tolerance: float) -> Sol
 class Equilibrium:
     """The fixed point of ``T(x) = denoiser(x - A^H W (Ax - y))``, as the denoiser's weights change.
 
-    On the fast engine each solve starts from the last and stops at its tolerance. On the others each starts from zero
+    With ``warm`` each solve starts from the last and stops at its tolerance. Without it each starts from zero
     and takes all its iterations, as in the paper. Memory does not depend on their number.
     """
 
@@ -80,12 +79,11 @@ class Equilibrium:
         physics: Physics,
         iterations: int,
         tolerance: float,
-        engine: Engine | None = None,
+        warm: bool = True,
         adjoint_tolerance: float = 1e-2,
     ) -> None:
-        warm = engine is None or engine.name == "fast"
         self.denoiser, self.iterations, self.warm = denoiser, iterations, warm
-        self.tolerance, self.adjoint_tolerance = tolerance * warm, adjoint_tolerance * warm
+        self.tolerance, self.adjoint_tolerance = (tolerance, adjoint_tolerance) if warm else (0.0, 0.0)
         self._gradient = physics.gradient(y)
         self._zero = y.new_zeros(len(y), physics.channels, *physics.size)
         self.forward = self.adjoint = Solution(self._zero, y.new_zeros(len(y)))

@@ -1,24 +1,23 @@
 """One batch of measurements, each image's own copy of a network, and the loop that fits them."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from bench.adaptation.descent import ELEMENTWISE, FUSED, Descent
 from bench.adaptation.method import Observe
 from bench.adaptation.stopping import EarlyStop
-from bench.engine import Engine
-from bench.errors import UsageError
-from bench.kernels.graph import Replayed
+from bench.engine import Engine, takes_image_axis
+from bench.kernels.graph import Replayed, can_capture
+from bench.models.stack import ConvStack, NeedsPlainEngine, apply_gain, is_altered
 from bench.physics.base import Physics
 from bench.streams import Streams
 
 M = TypeVar("M", bound=nn.Module)
 
-GRAPH_DEVICES = ("cuda",)
 CURVE_STEPS = frozenset((0, 1, 2, 5, 10, 20, 35, 50, 75))  # then every 50, and beyond 1000 every 500
 STOP_CHECK_STEPS = 10  # each check waits for the device
 
@@ -27,29 +26,12 @@ def _on_curve(step: int) -> bool:
     return step in CURVE_STEPS or step % (50 if step < 1000 else 500) == 0
 
 
-def _apply_gain(conv: nn.Module, inputs: object, output: Tensor) -> Tensor:
-    return output * conv.get_parameter("gain")[:, None, None]
-
-
 def _add_gains(network: nn.Module) -> None:
     """Give each channel of each convolution a multiplier of 1. Those that output an image are left out."""
     for conv in network.modules():
         if isinstance(conv, nn.Conv2d) and conv.out_channels > 3:
             conv.gain = nn.Parameter(conv.weight.new_ones(conv.out_channels))
-            conv.register_forward_hook(_apply_gain)
-
-
-def moving(network: nn.Module) -> list[nn.Parameter]:
-    """The parameters that adaptation moves."""
-    return [parameter for parameter in network.parameters() if parameter.requires_grad]
-
-
-def _by_rate(network: nn.Module, rate_of: Callable[[str], float]) -> dict[float, list[nn.Parameter]]:
-    groups = defaultdict(list)
-    for name, parameter in network.named_parameters():
-        if parameter.requires_grad:
-            groups[rate_of(name)].append(parameter)
-    return groups
+            conv.register_forward_hook(apply_gain)
 
 
 class Problem:
@@ -71,9 +53,15 @@ class Problem:
         redraws: Iterator[Tensor] | None = None,
     ) -> None:
         self.y, self.physics, self.engine = y.detach().clone(), physics, engine
-        self.streams = Streams(seeds, "adapt", y.device)
+        self.streams = Streams(seeds, "adapt")
         self.redrawn, self.adapted = redraws is not None, 0
         self._observe, self._redraws = observe, redraws
+        self._stacks: list[ConvStack] = []
+
+    @property
+    def kernels(self) -> list[str]:
+        """The names of the kernels that the copies have run on."""
+        return sorted({name for stack in self._stacks for name in stack.kernels})
 
     def refresh(self) -> Tensor:
         """``y``: the one measurement, or under ``redrawn`` a new one."""
@@ -96,11 +84,16 @@ class Problem:
         if gains:
             _add_gains(network)
         network.requires_grad_(False)
+        self._stacks += [module for module in network.modules() if isinstance(module, ConvStack)]
+        able = takes_image_axis(network)
         for name, parameter in network.named_parameters():
-            if moves(name):
-                if self.engine.name == "fast":  # the other engines take one image at a time
-                    parameter.data = parameter.expand(len(self.y), *parameter.shape).clone()
-                parameter.requires_grad_()
+            if not moves(name):
+                continue
+            if self.engine.name == "fast":  # the other engines take one image at a time
+                if network.get_submodule(name.rpartition(".")[0]) not in able:
+                    raise NeedsPlainEngine
+                parameter.data = parameter.expand(len(self.y), *parameter.shape).clone()
+            parameter.requires_grad_()
         return network
 
     def fit(
@@ -112,7 +105,7 @@ class Problem:
         lr: float | Callable[[str], float],
         decay: bool = False,
         preview: Callable[[], Tensor] | None = None,
-        optimiser: type[torch.optim.Adam | torch.optim.SGD] = torch.optim.Adam,
+        optimiser: type[torch.optim.Optimizer] = torch.optim.Adam,
         static: bool = True,
         curve: bool = True,
         stop: EarlyStop | None = None,
@@ -128,33 +121,21 @@ class Problem:
         The curve records ``preview()``, by default the network's output for ``y``; pass ``curve=False`` to call
         `observe` yourself. An image that ``stop`` has stopped rests at its kept weights; when all do, the loop ends.
         """
-        parameters, fast = moving(network), self.engine.name == "fast"
-        if not parameters:
-            raise UsageError(f"{type(network).__name__} has none of the parameters that this method moves")
-        self.adapted = sum(parameter.numel() for parameter in parameters) // len(self.y)
-        graphed = fast and static and self.physics.capturable and self.y.device.type in GRAPH_DEVICES
-        if fast:
-            options["fused"] = True
-        if graphed and optimiser is torch.optim.Adam:
-            options["capturable"] = self.y.is_cuda
-        rates = _by_rate(network, lr if callable(lr) else lambda name: lr)
-        # A graph keeps the value of a number, so there a rate that changes has to be a tensor.
-        as_rate = self.y.new_tensor if graphed and decay else float
-        descent = optimiser([{"params": group, "lr": as_rate(rate)} for rate, group in rates.items()], **options)
+        fast = self.engine.name == "fast"
+        if fast and (optimiser not in ELEMENTWISE or any(map(is_altered, network.modules()))):
+            raise NeedsPlainEngine
+        captured = fast and static and optimiser in FUSED and self.physics.capturable and can_capture(self.y.device)
+        rate_of = lr if callable(lr) else lambda name: lr
+        descent = Descent(network, optimiser, rate_of, options, fused=fast, captured=captured, decay=decay)
+        self.adapted = descent.values // len(self.y)
         preview = preview or (lambda: network(self.y, self.physics))
 
         def step() -> None:
-            descent.zero_grad()
-            with torch.enable_grad():
-                total = loss().sum()
-                if not total.requires_grad:
-                    raise UsageError(f"the output of {type(network).__name__} has no gradient: it runs under no_grad")
-                total.backward()
-            descent.step()
+            descent.step(loss)
             if stop:
                 stop.restore(stop.stopped)
 
-        run = Replayed(step, self.streams.generators) if graphed else step
+        run = Replayed(step, self.streams) if captured else step
         resting = False
         for done in range(steps):
             if curve and _on_curve(done):
@@ -164,8 +145,10 @@ class Problem:
             if not resting:
                 self.refresh()
                 run()
-            for group, rate in zip(descent.param_groups, rates, strict=True) if decay else ():
-                group["lr"] -= rate / steps
+            if decay:
+                descent.lower_rates(steps)
+        if steps:
+            descent.check_all_reached()
         if curve:
             self.observe(steps, preview)
 

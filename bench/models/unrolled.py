@@ -14,6 +14,8 @@ from bench.physics.linear import Map, per_image
 class Stage(nn.Module):
     """``z = x - step * gradient(x)``, then ``z + cnn(z)``."""
 
+    per_image = True
+
     def __init__(self, cnn: ConvStack, step: float) -> None:
         super().__init__()
         self.step = nn.Parameter(torch.full((1,), step))

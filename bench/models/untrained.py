@@ -18,6 +18,8 @@ FIRST_SKIP = 2  # finer levels have none: through them, a network on a noisy ima
 class _Block(nn.Module):
     """A convolution, normalisation of each image's channels, and a leaky ReLU."""
 
+    per_image = True
+
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.conv = ConvStack([inputs, outputs], exact=True)
@@ -73,9 +75,15 @@ class SkipNetwork(nn.Module):
         return self.decoder(x, skips)
 
 
+def by_image(kernel: Tensor) -> Tensor:
+    """A view of a convolution's kernel with a leading axis over the images, which it lacks on the plain engine."""
+    return kernel.view(-1, *kernel.shape[-4:])
+
+
 def random_kernels(network: nn.Module, streams: Streams) -> dict[str, nn.Parameter]:
     """Draw each image's convolution kernels in a `Problem.copy`, at PyTorch's usual scale, and return them by name."""
     kernels = {name: parameter for name, parameter in network.named_parameters() if name.endswith("weight")}
     for kernel in kernels.values():
-        kernel.detach().copy_(streams.normal(kernel) / math.sqrt(3 * kernel[0, 0].numel()))
+        values = by_image(kernel.detach())
+        values.copy_(streams.normal(values) / math.sqrt(3 * values[0, 0].numel()))
     return kernels

@@ -56,7 +56,7 @@ class Physics(LinearPhysics):
 
     def noise(self, x: Tensor, **kwargs: Any) -> Tensor:
         """The noise of deepinv's ``physics(x)``: fresh at each call, seeded by torch's global generator."""
-        return self.corrupt(x, Streams(torch.randint(2**62, (len(x),)).tolist(), "measure", x.device))
+        return self.corrupt(x, Streams(torch.randint(2**62, (len(x),)).tolist(), "measure"))
 
     def recorrupt(self, y: Tensor, streams: Streams, alpha: float = 1.0) -> tuple[Tensor, Tensor]:
         """Split ``y`` into an input ``y + alpha e`` and a target ``y - e / alpha``, whose noises are uncorrelated.

@@ -1,10 +1,9 @@
 """One case on one engine."""
 
-import resource
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -35,13 +34,16 @@ class Case:
     size: tuple[int, int] = (192, 160)
     samples: int = 21
     steps: int = 200
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 CASES = {
     **{name: Case(name) for name in ("adaptnet", "gain_tuning", "bias_tuning", "full_tuning", "ddssl")},
     "pnp_ttt": Case("pnp_ttt", "prior_natural", (256, 256), samples=10, steps=50),
-    "train": Case(None, samples=8, steps=50),
+    "pnp_ttt_cold": Case("pnp_ttt", "prior_natural", (256, 256), samples=10, steps=50, options={"warm_start": False}),
+    "train": Case(None, samples=8, steps=200),
     "adaptnet_ct": Case("adaptnet", "ct", (256, 256), samples=10, steps=100),
+    "adaptnet_tuned": Case("adaptnet", options={"null_weight": 0}),
     "adaptnet_one": Case("adaptnet", samples=1),
     "adaptnet_320": Case("adaptnet", size=(320, 320)),
     "adaptnet_odd": Case("adaptnet", size=(181, 217)),
@@ -72,6 +74,9 @@ class Timed:
         self.device = choose_device(workload.device)
         on_gpu = self.device.type == "cuda"
         self.samples = workload.samples or (case.samples if on_gpu else min(case.samples, 2))
+        # An engine that takes one image at a time needs as long for each, so on a GPU the first stands for all.
+        self.scored = 1 if on_gpu and case.method and not workload.samples else self.samples
+        self.images = self.samples if engine == "fast" else self.scored
         self.steps = workload.steps or (case.steps if on_gpu else min(case.steps, 8))
         self.size, self.case = workload.size or case.size, case
         dataset = open_dataset(workload.dataset)
@@ -82,6 +87,7 @@ class Timed:
         self.engine = Engine.model_validate({"name": engine, "precision": workload.precision})
         self.model = load_model(case.model, device=self.device, precision=workload.precision, engine=engine)
         self._answer: Callable[[], Tensor]
+        self.kernels = ""
 
     def _prepare(self, steps: int, samples: int) -> Callable[[], None]:
         if self.case.method is None:
@@ -98,11 +104,13 @@ class Timed:
 
             return train
         fields = method_class(self.case.method).model_fields  # untuned, so that tuning never changes the workload
-        method = get_method(self.case.method, **{key: f.default for key, f in fields.items()} | {"steps": steps})
+        defaults = {key: option.default for key, option in fields.items()}
+        method = get_method(self.case.method, **defaults | self.case.options | {"steps": steps})
 
         def adapt() -> None:
-            image = method.adapt(self.model, self.y[:samples], self.physics, seeds=range(samples)).image
-            self._answer = lambda: image
+            result = method.adapt(self.model, self.y[:samples], self.physics, seeds=range(samples))
+            self._answer = lambda: result.image
+            self.kernels = result.notes[0].get("kernels", "") if result.notes else ""
 
         return adapt
 
@@ -110,7 +118,7 @@ class Timed:
         """The whole batch's shapes on the fast engine on a GPU; else one image's."""
         whole = self.engine.name == "fast" and self.device.type == "cuda"
         self._prepare(3 if whole else 1, self.samples if whole else 1)()
-        self._work = self._prepare(self.steps, self.samples)
+        self._work = self._prepare(self.steps, self.images)
         synchronise(self.device)
 
     def work(self) -> None:
@@ -120,7 +128,18 @@ class Timed:
     def psnr(self) -> float:
         with torch.no_grad():
             images = self._answer().cpu().numpy()
-        return float(np.mean([psnr(image[0], truth[0]) for image, truth in zip(images, self.x.numpy(), strict=True)]))
+        return float(np.mean([psnr(images[index, 0], self.x[index, 0].numpy()) for index in range(self.scored)]))
+
+
+def _peak_bytes(device: torch.device) -> int:
+    """On a GPU its own memory, and elsewhere the whole process's. Windows does not say."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def measure(name: str, engine: str, workload: Workload) -> dict[str, Any]:
@@ -131,16 +150,15 @@ def measure(name: str, engine: str, workload: Workload) -> dict[str, Any]:
     warm = time.perf_counter()
     timed.work()
     seconds = time.perf_counter() - warm
-    resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    peak = torch.cuda.max_memory_allocated(timed.device) if timed.device.type == "cuda" else resident
     return {
         "case": name,
         "engine": engine,
-        "seconds_per_image": seconds / timed.samples / (1 if timed.case.method else timed.steps),
+        "seconds_per_image": seconds / timed.images / (1 if timed.case.method else timed.steps),
         "psnr": timed.psnr(),
-        "peak_mb": round(peak / 2**20),
+        "peak_mb": round(_peak_bytes(timed.device) / 2**20) or None,
         "warm_up_seconds": warm - began,
-        "images": timed.samples,
+        "kernels": timed.kernels,
+        "images": timed.images,
         "steps": timed.steps,
         "size": "{}x{}".format(*timed.size),
         "hardware": describe(timed.device),

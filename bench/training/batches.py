@@ -34,7 +34,36 @@ class Batch:
         return self.physics.measure(self.x, self.seeds)
 
     def streams(self) -> Streams:
-        return Streams(self.seeds, "train", self.x.device)
+        return Streams(self.seeds, "train")
+
+    def measured(self) -> "Measured":
+        return Measured(self.x, self.noise, self.physics, self.seeds, self.measure(), self.streams())
+
+
+@dataclass(frozen=True)
+class Measured(Batch):
+    """A batch whose scan has been simulated already, so that a step on it needs nothing more from the host."""
+
+    y: Tensor
+    source: Streams
+
+    def measure(self) -> Tensor:
+        return self.y
+
+    def streams(self) -> Streams:
+        return self.source
+
+    def part(self, images: slice, device: torch.device) -> "Measured":
+        """Some of its images, on ``device``."""
+        x, y, seeds = self.x[images].to(device), self.y[images].to(device), self.seeds[images]
+        return Measured(x, self.noise, self.physics.subset(images).on(device), seeds, y, Streams(seeds, "train"))
+
+    def overwrite(self, other: "Measured") -> None:
+        """Take on the values of a batch of the same shapes and noise level, in place, as a CUDA graph needs."""
+        ours, theirs = ([batch.x, batch.y, *batch.physics.buffers()] for batch in (self, other))
+        for target, values in zip(ours, theirs, strict=True):
+            target.copy_(values)
+        self.source.generators = other.source.generators
 
 
 def augment(image: Tensor, patch: int | None, rng: np.random.Generator) -> Tensor:
@@ -78,10 +107,10 @@ def check_recipe(recipe: Recipe) -> None:
 
 
 class Batches:
-    """The batches of a recipe, from the training split alone."""
+    """The batches of a recipe, from the training split alone. They are made on the CPU."""
 
-    def __init__(self, recipe: Recipe, device: torch.device) -> None:
-        self.recipe, self.device = recipe, device
+    def __init__(self, recipe: Recipe, device: object = None) -> None:
+        self.recipe = recipe
         dataset = open_dataset(recipe.dataset)
         samples = dataset.samples("train")
         self.samples = dataset.samples("train", math.ceil(recipe.fraction * len(samples)))
@@ -100,4 +129,4 @@ class Batches:
         size, noise = (x.shape[2], x.shape[3]), float(rng.choice(recipe.noise))
         seeds = rng.integers(2**62, size=recipe.batch).tolist()
         physics = _physics(recipe, size, noise, seeds, rng)
-        return Batch(x.to(self.device), noise, physics.to(self.device), seeds)
+        return Batch(x, noise, physics, seeds)

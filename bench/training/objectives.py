@@ -15,6 +15,8 @@ from bench.training.batches import Batch
 INNER_STEPS, INNER_LR = 2, 1e-4
 PROBE_ITERATIONS, GROWTH_WEIGHT = 20, 30
 ADVERSARIAL_WEIGHT = 0.1
+# The first waits for the host in its penalty, and the second makes an optimiser at every step.
+NOT_CAPTURABLE = ("denoising", "metacs")
 
 
 def _log_error(output: Tensor, x: Tensor) -> Tensor:

@@ -68,8 +68,8 @@ def test_the_contract_catches_faults(monkeypatch, fault, promise):
 @every_method
 def test_the_fast_engine_agrees_with_the_plain_one(setup, scores):
     method, load, x, y, physics = setup
-    engines = ({"engine": "plain"}, {"precision": "fp32"})
-    plain, fast = (scores(method.adapt(load(**how), y, physics).image, x) for how in engines)
+    engines = Engine(name="plain"), Engine(precision="fp32")
+    plain, fast = (scores(method.adapt(load(), y, physics, engine=engine).image, x) for engine in engines)
     np.testing.assert_allclose(fast, plain, atol=0.02)
 
 
@@ -88,10 +88,16 @@ def test_reduced_precision_costs_the_shipped_backbones_next_to_nothing(setup, sc
 
 @pytest.mark.cuda
 @every_method
-def test_cuda_graphs_agree_with_the_plain_engine(setup, scores):
+def test_on_a_gpu_every_engine_agrees_with_the_cpu(setup, scores):
     method, load, x, y, physics = setup
-    plain, fast = (method.adapt(load(device="cuda", engine=e), y.cuda(), physics).image for e in ("plain", "fast"))
-    assert scores(fast, x).mean() == pytest.approx(scores(plain, x).mean(), abs=0.05)
+
+    def score(y, **engine):
+        return scores(method.adapt(load(), y, physics, engine=Engine(**engine)).image, x)
+
+    expected = score(y, name="plain")
+    np.testing.assert_allclose(score(y.cuda(), name="plain"), expected, atol=0.02)
+    np.testing.assert_allclose(score(y.cuda(), precision="fp32"), expected, atol=0.02)
+    assert score(y.cuda()).mean() == pytest.approx(expected.mean(), abs=0.05)
 
 
 @every_method

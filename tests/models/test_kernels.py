@@ -4,7 +4,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from bench.kernels.stack import Layer, run_stack
+from bench.kernels.layer import Layer
+from bench.kernels.stock import run_stock
 
 CHAINS = {
     "stage": ([1, 8, 8, 8, 8, 1], (1, 2)),
@@ -49,7 +50,7 @@ def example(chain, own, images, dtype, device="cpu"):
 def test_values_and_gradients_match_up_to_the_border(device, chain, own, images, dtype):
     x, layers, inputs = example(chain, own, images, dtype, device)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        ours, theirs = run_stack(x, layers, dtype), plain(x, layers)
+        ours, theirs = run_stock(x, layers, dtype), plain(x, layers)
         got, expected = ([out, *torch.autograd.grad(out.square().sum(), inputs)] for out in (ours, theirs))
     for a, b in zip(got, expected, strict=True):
         assert (a - b).norm() <= 100 * torch.finfo(dtype).eps * b.norm()
@@ -60,6 +61,6 @@ def test_bf16_gradients_point_the_same_way(own):
     if not torch.cpu._is_avx512_bf16_supported():
         pytest.skip("no bf16 in this CPU")
     x, layers, inputs = example("stage", own, 2, torch.float32)
-    outputs = run_stack(x, layers, torch.bfloat16), plain(x, layers)
+    outputs = run_stock(x, layers, torch.bfloat16), plain(x, layers)
     for a, b in zip(*(torch.autograd.grad(out.square().sum(), inputs) for out in outputs), strict=True):
         assert (a - b).norm() < 0.1 * b.norm()

@@ -1,28 +1,23 @@
-"""A chain of 3x3 convolutions as one autograd node, with each image's own parameters.
+"""A chain of layers on PyTorch's own convolutions, as one autograd node.
 
-`bench.models.stack.ConvStack` is the plain PyTorch version. Here images become groups of one channels-last grouped
-convolution, bias and ReLU are fused into it where a kernel exists, gains are folded into the weights, and the backward
-pass computes only the gradients that are asked for.
+Images with their own weights become groups of one channels-last grouped convolution. Bias and ReLU are fused into it
+where a kernel exists, gains are folded into the weights, and the backward pass computes only the gradients that are
+asked for.
 """
 
 import functools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bench.kernels.layer import Layer, layers_of, tensors_of
+
 ONES = [1, 1]
 
-
-class Layer(NamedTuple):
-    """``relu(gain * (conv(x, weight) + bias))``. Each tensor's first axis counts the images, or is 1 if shared."""
-
-    weight: Tensor  # (G, out, in, 3, 3)
-    bias: Tensor | None  # (G, out)
-    gain: Tensor | None  # (G, out)
-    relu: bool
+Convolve = Callable[[Tensor, Tensor, Tensor | None, int, bool], Tensor]
 
 
 @functools.cache
@@ -38,6 +33,12 @@ def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None, groups: int, relu:
         return torch.ops.mkldnn._convolution_pointwise(x, weight, bias, ONES, ONES, ONES, groups, after, [], "")
     out = F.conv2d(x, weight, bias, padding=1, groups=groups)
     return out.relu_() if relu else out
+
+
+def _convolve_in_cudnn(x: Tensor, weight: Tensor, bias: Tensor | None, groups: int, relu: bool) -> Tensor:
+    if relu:
+        return torch.cudnn_convolution_relu(x, weight, bias, ONES, ONES, ONES, groups)
+    return _convolve(x, weight, bias, groups, relu)
 
 
 def _convolve_backward(grad: Tensor, x: Tensor, weight: Tensor, groups: int, wanted: int) -> Tensor:
@@ -63,14 +64,14 @@ def _fold(layer: Layer) -> Layer:
 
 class _Stack(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, groups: int, relus: Sequence[bool], *tensors: Any) -> Tensor:
+    def forward(ctx: Any, x: Tensor, convolve: Convolve, groups: int, relus: Sequence[bool], *tensors: Any) -> Tensor:
         values, weights = [x], []
-        for index, relu in enumerate(relus):
-            weight, bias, _, _ = _fold(Layer(*tensors[3 * index : 3 * index + 3], relu))  # type: ignore[call-arg]
+        for layer in layers_of(tensors, relus):
+            weight, bias, _, relu = _fold(layer)
             weight = weight.expand(groups, -1, -1, -1, -1).flatten(0, 1).to(x.dtype, memory_format=torch.channels_last)
             bias = None if bias is None else bias.expand(groups, -1).flatten().to(x.dtype).contiguous()
             weights.append(weight)
-            values.append(_convolve(values[-1], weight, bias, groups, relu))
+            values.append(convolve(values[-1], weight, bias, groups, relu))
         ctx.groups, ctx.relus = groups, relus
         ctx.save_for_backward(*values, *weights, *tensors)
         return values[-1]
@@ -80,7 +81,7 @@ class _Stack(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         depth, groups, saved = len(ctx.relus), ctx.groups, ctx.saved_tensors
         values, weights, tensors = saved[: depth + 1], saved[depth + 1 : 2 * depth + 1], saved[2 * depth + 1 :]
-        wanted = ctx.needs_input_grad[3:]
+        wanted = ctx.needs_input_grad[4:]
         grads: list[Tensor | None] = [None] * len(tensors)
         grad = grad.clone(memory_format=torch.channels_last)
         for index in reversed(range(depth)):
@@ -97,9 +98,9 @@ class _Stack(torch.autograd.Function):
             if wanted[at + 2]:
                 grads[at + 2] = ((grad * out).sum((0, 2, 3)).view(groups, -1).to(gain) / gain).sum_to_size(gain.shape)
             if not (ctx.needs_input_grad[0] or any(wanted[:at])):
-                return None, None, None, *grads
+                return None, None, None, None, *grads
             grad = _convolve_backward(grad, x, weights[index], groups, 0)
-        return grad, None, None, *grads
+        return grad, None, None, None, *grads
 
 
 def _narrow(layers: list[Layer]) -> list[Layer]:
@@ -127,12 +128,37 @@ def _narrow(layers: list[Layer]) -> list[Layer]:
     return layers
 
 
-def run_stack(x: Tensor, layers: list[Layer], dtype: torch.dtype) -> Tensor:
-    """Apply ``layers`` to (B, C, H, W) images, computing in ``dtype``."""
-    if x.is_cpu:  # measured to be faster there; cuDNN prefers widths that are multiples of 8
-        layers = _narrow(layers)
-    tensors = [tensor for layer in layers for tensor in layer[:3]]
+def _in_groups(x: Tensor, layers: list[Layer], dtype: torch.dtype, convolve: Convolve) -> Tensor:
+    tensors = tensors_of(layers)
     groups = max(len(tensor) for tensor in tensors if tensor is not None)
     grouped = x.reshape(len(x) // groups, -1, *x.shape[2:]).to(dtype, memory_format=torch.channels_last)
-    out = _Stack.apply(grouped, groups, [layer.relu for layer in layers], *tensors)
+    out = _Stack.apply(grouped, convolve, groups, [layer.relu for layer in layers], *tensors)
     return out.to(x.dtype).contiguous().view(len(x), -1, *x.shape[2:])
+
+
+def _as_one_batch(x: Tensor, layers: list[Layer], dtype: torch.dtype) -> Tensor:
+    """For shared weights, which a GPU convolves far faster as a batch than as groups."""
+    out = x.to(dtype, memory_format=torch.channels_last)
+    for weight, bias, gain, relu in layers:
+        out = F.conv2d(out, weight[0].to(dtype, memory_format=torch.channels_last), padding=1)
+        if bias is not None:
+            out = out + bias.to(dtype)[..., None, None]
+        if gain is not None:  # a gain near 1 would lose its small changes in a reduced type
+            out = torch.addcmul(out, out, (gain - 1).to(dtype)[..., None, None])
+        if relu:
+            out = out.relu_()
+    return out.to(x.dtype).contiguous()
+
+
+def run_stock(x: Tensor, layers: list[Layer], dtype: torch.dtype) -> Tensor:
+    """On any device."""
+    if x.is_cpu:  # narrowing was measured to be faster there; cuDNN prefers widths that are multiples of 8
+        return _in_groups(x, _narrow(layers), dtype, _convolve)
+    if all(len(layer.weight) == 1 for layer in layers):
+        return _as_one_batch(x, layers, dtype)
+    return _in_groups(x, layers, dtype, _convolve)
+
+
+def run_cudnn(x: Tensor, layers: list[Layer], dtype: torch.dtype) -> Tensor:
+    """With cuDNN's kernel for a convolution, its bias and its ReLU. That has one bias for each group."""
+    return _in_groups(x, layers, dtype, _convolve_in_cudnn)

@@ -1,0 +1,81 @@
+"""What only a real GPU can show. Each test compares it with the CPU."""
+
+import numpy as np
+import pytest
+import torch
+
+import bench
+from bench.engine import Engine
+from bench.training.recipe import FITTING, Recipe
+from bench.training.trainer import Trainer
+
+pytestmark = pytest.mark.cuda
+SHAPES = {
+    "unrolled": {"stages": 2},
+    "dncnn": {"depth": 3},
+    "unet": {"widths": [4, 8]},
+    "restormer": {"width": 8, "blocks": [1, 1, 1, 1], "refinement": 1},
+    "admm_net": {"stages": 2, "width": 8},
+    "fista_net": {"stages": 2, "width": 8},
+    "splitting": {"stages": 2, "width": 8, "depth": 3},
+    "score": {"widths": [4, 4, 4, 4], "blocks": 1},
+}
+RECIPES = [{"architecture": name, "objective": objective} for name in FITTING for objective in FITTING[name]]
+RECIPES.append({"architecture": "unrolled", "physics": "ct", "noise": [1e4, 1e5], "views": [10]})
+
+
+@pytest.mark.parametrize("kernels", ["stock", "cudnn", "triton"])
+@pytest.mark.parametrize("name", ["adaptnet", "bias_tuning", "gain_tuning", "full_tuning"])
+def test_each_set_of_kernels_gives_the_cpus_result(images, scores, small_backbone, monkeypatch, kernels, name):
+    monkeypatch.setenv("BENCH_KERNELS", kernels)
+    x, physics = images((45, 38), 3), bench.MRI(bench.make_mask("gaussian", (45, 38)), 0.03)
+    method, y, model = bench.get_method(name, steps=12), physics.measure(x), bench.load_model(small_backbone)
+    expected = method.adapt(model, y, physics, engine=Engine(name="plain"))
+    result = method.adapt(model, y.cuda(), physics)
+    np.testing.assert_allclose(scores(result.image, x), scores(expected.image, x), atol=0.05)
+    assert kernels in result.notes[0]["kernels"]
+
+
+@pytest.mark.parametrize("changes", RECIPES, ids=lambda changes: "-".join(map(str, changes.values())))
+def test_training_takes_the_cpus_steps(changes):
+    shape = SHAPES[changes["architecture"]]
+    recipe = Recipe(dataset="sample_photos", size=(32, 32), shape=shape, steps=10, batch=2, lr=1e-4, **changes)
+
+    def losses(device):
+        engine = Engine(precision="fp32")
+        trainer = Trainer(recipe, torch.device(device), engine)
+        with engine.working(torch.device(device)):
+            return [float(trainer.step(index)) for index in range(recipe.steps)]
+
+    np.testing.assert_allclose(losses("cuda"), losses("cpu"), rtol=0.01, atol=1e-3)
+
+
+def test_plug_and_play_converges_at_true_size(images):
+    physics = bench.MRI(bench.make_mask("radial", (256, 256), 0.3))
+    y = physics.measure(images((256, 256), 1)).cuda()
+    assert bench.get_method("pnp").adapt(bench.load_model("prior_natural"), y, physics).notes[0]["converged"]
+
+
+def test_a_loss_that_draws_from_other_streams_is_refused_rather_than_frozen():
+    physics = bench.MRI(torch.ones(16, 16), 0.1).cuda()
+    problem = bench.Problem(torch.ones(1, 2, 16, 16).cuda(), physics, [0], Engine())
+    network, other = problem.copy(bench.load_model("brain_noisy"), lambda name: "step" in name), bench.Streams([0], "")
+    with pytest.raises(bench.UsageError, match="static=False"):
+        problem.fit(network, lambda: bench.losses.range_loss(network, problem.y, physics, other, 1)[0], steps=4, lr=0)
+
+
+def test_a_run_merges_with_the_cpus(tiny, cli, tmp_path):
+    for device in ("cpu", "cuda"):
+        assert (tiny(device=device, out=tmp_path / device, steps=6).status == "ok").all()
+    assert cli("merge", "cpu", "cuda", "--out", "both")[0] == 0
+
+
+def test_restormer_trains_at_its_batch_of_eight_within_8_gb():
+    recipe, device = Recipe(**bench.get_method("restormer").recipe, dataset="sample_photos"), torch.device("cuda")
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(min(1.0, 7e9 / torch.cuda.get_device_properties(0).total_memory))
+    try:
+        assert Trainer(recipe, device, Engine()).step(0).isfinite()
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+        torch.cuda.empty_cache()
