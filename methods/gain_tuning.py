@@ -11,7 +11,7 @@ import bench
 @bench.register("gain_tuning")
 class GainTuning(bench.Recorrupted):
     label = "Gain tuning"
-    search_space = {"lr": (3e-5, 1e-4, 3e-4, 1e-3, 3e-3), **bench.Recorrupted.search_space}
+    search_space = {"lr": (1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2), **bench.Recorrupted.search_space}
 
     lr: NonNegativeFloat = 3e-4
 

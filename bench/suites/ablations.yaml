@@ -55,3 +55,12 @@ quick:
   size: [96, 80]
   step_limit: 10
   training: {dataset: sample_photos, patch: 48, steps: 150, batch: 1, lr: 6e-4}
+reference:
+  only: [depth, null_loss, brain_size]
+  samples: 8
+  masks: [gaussian]
+  ratios: [0.25]
+  methods: [pretrained, {name: adaptnet, label: AdaptNet (tuned)}]
+  tuned: results/tuned/brain.yaml
+  training: {steps: 1000}
+  figures: []

@@ -28,3 +28,11 @@ quick:
   samples: 2
   size: [96, 80]
   step_limit: 10
+reference:
+  only: [variants, variants_on_release]
+  samples: 8
+  parts:
+    variants: {tuned: results/tuned/brain.yaml}
+    variants_on_release: {tuned: results/tuned/release.yaml}
+  tables: {tuning: null}
+  figures: [averaged]

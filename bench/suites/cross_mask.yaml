@@ -28,3 +28,9 @@ quick:
   size: [96, 80]
   step_limit: 10
   training: {dataset: sample_photos, patch: 48, steps: 150, batch: 1, lr: 6e-4}
+reference:
+  only: [families]
+  samples: 8
+  tuned: results/tuned/cross_mask.yaml
+  training: {steps: 1000}
+  figures: []

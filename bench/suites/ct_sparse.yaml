@@ -20,6 +20,7 @@ methods:
 tables:
   table3: {caption: Sparse-view CT.}
 full:
+  method: {ddssl: {own_weights: false}}  # it adapts the same backbone as AdaptNet
   tables:
     table3: {published: [FBP]}
 quick:
@@ -28,3 +29,8 @@ quick:
   step_limit: 10
   leave_out: [rei, bnn, asgld, gan, restormer, fista_net]
   training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}
+reference:
+  noise: [1e5, 1e4]
+  tuned: results/tuned/ct.yaml
+  leave_out: [rei, bnn, asgld, gan, restormer, fista_net]
+  figures: []

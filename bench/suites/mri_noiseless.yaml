@@ -18,3 +18,8 @@ methods:
 tables:
   table1: null
   supplement4: {caption: Noiseless brain MRI.}
+reference:
+  samples: 8
+  ratios: [0.25]
+  tuned: results/tuned/noiseless.yaml
+  leave_out: [sparse_mri, rei, bnn, asgld, admm_net, restormer, ddssl, metacs]

@@ -18,6 +18,7 @@ methods:
   - metacs
   - {name: adaptnet, label: AdaptNet (paper), options: {variant: paper}}
   - {name: adaptnet, label: AdaptNet (tuned)}
+  - auto
 tables:
   table1: {caption: Noisy brain MRI.}
 quick:
@@ -28,3 +29,10 @@ quick:
   method: {sparse_mri: {steps: 200}}
   leave_out: [rei, bnn, asgld, score_mri, gan, admm_net, restormer]
   training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}
+full:  # as in the paper's table, these two adapt the same backbone as AdaptNet
+  method: {ddssl: {own_weights: false}, metacs: {own_weights: false}}
+reference:
+  samples: 10
+  tuned: results/tuned/brain.yaml
+  leave_out: [rei, bnn, asgld, score_mri, gan, admm_net, restormer]
+  figures: []

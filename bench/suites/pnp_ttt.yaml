@@ -12,6 +12,8 @@ methods:
   - {name: pnp_ttt, label: "PnP-TTT, last step", options: {variant: paper}}
   - {name: pnp_ttt, label: "PnP-TTT, held-out stop", options: {variant: paper, stop: held_out}}
   - {name: pnp_ttt, label: "PnP-TTT, best step", options: {variant: paper}, oracle: true}
+  - {name: pnp_ttt, label: "PnP-TTT (tuned), last step"}
+  - {name: pnp_ttt, label: "PnP-TTT (tuned), best step", oracle: true}
 tables:
   table1: {caption: PnP-TTT from the natural prior., rows: [label], columns: [level]}
 quick:
@@ -21,3 +23,6 @@ quick:
   masks: [radial]
   ratios: [0.1, 0.2, 0.3, 0.4, 0.5]
   step_limit: 10
+reference:
+  tuned: results/tuned/pnp.yaml
+  figures: [curves]

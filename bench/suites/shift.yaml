@@ -48,3 +48,11 @@ quick:
   size: [96, 80]
   step_limit: 10
   training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}
+reference:
+  samples: 6
+  methods: &rivals [pretrained, *flips, full_tuning, bias_tuning, gain_tuning, *adaptnet, auto]
+  parts:
+    dose: {methods: *rivals}
+  tables:
+    shift: {caption: One setting of each method for all shifts., matched: null}
+  figures: []

@@ -32,3 +32,11 @@ quick:
   samples: 1
   size: [96, 80]
   step_limit: 10
+reference:
+  samples: 8
+  masks: [gaussian]
+  ratios: [0.25]
+  parts:
+    to_mri: {tuned: results/tuned/to_mri.yaml}
+    to_photos: {samples: 8, backbones: [brain_noisy], tuned: results/tuned/to_photos.yaml}
+  figures: []

@@ -30,3 +30,32 @@ figures: [curves, panel, spectrum]
 quick:
   samples: 1
   step_limit: 10
+reference:
+  only: [mri, ixi]
+  methods:
+    - pretrained
+    - full_tuning
+    - bias_tuning
+    - gain_tuning
+    - {name: adaptnet, label: AdaptNet (paper), options: {variant: paper}}
+    - {name: adaptnet, label: AdaptNet (tuned)}
+    - {name: adaptnet, label: "AdaptNet (paper), 20 steps", options: {variant: paper, steps: 20}}
+    - {name: adaptnet, label: "AdaptNet (tuned), 20 steps", options: {steps: 20}}
+  parts:
+    mri: {samples: 10, ratios: [0.25], tuned: results/tuned/brain.yaml}
+    ixi:  # the test slices of brain come from two people, and these from many
+      datasets: [ixi]
+      samples: 12
+      backbones: [ixi_noisy]
+      models: {ixi_noisy: {start: brain_noisy, dataset: ixi, steps: 1000, batch: 4, lr: 3e-4}}
+      tuned: results/tuned/ixi.yaml
+  tables:
+    table4: {parts: [mri], extras: [parameters, gain]}
+    table4_ixi:
+      caption: The same on IXI, with the backbone trained further on it.
+      parts: [ixi]
+      rows: [label]
+      columns: [sampling, level]
+      ssim: false
+      extras: [parameters, gain]
+  figures: [curves]

@@ -1,0 +1,1 @@
+"""`bench reproduce`: computing what the committed reference results lack."""
