@@ -3,6 +3,10 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 def digest(*parts: object) -> str:
@@ -14,6 +18,11 @@ def file_digest(path: Path) -> str:
     """SHA-256 of a file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def array_digest(array: "np.ndarray") -> str:
+    """SHA-256 of an array's values, in row order."""
+    return hashlib.sha256(array.tobytes()).hexdigest()
 
 
 def derive_seed(*parts: object) -> int:

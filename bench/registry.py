@@ -5,7 +5,8 @@ import importlib.metadata
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,12 +16,38 @@ from bench.adaptation.method import Method
 from bench.errors import UsageError, unknown, validated
 from bench.hashing import digest
 from bench.locations import bundled
-from bench.tuning.choices import shipped_choices, with_tuned
+from bench.sources import code_digest, forget_if_edited, source_files
+from bench.tuning.choices import Choice, shipped_choices
 
 C = TypeVar("C", bound=type)
 
 FILE_MODULES = "bench_method_"
+SHARED = ("bench", "pydantic", "builtins", "abc", "typing")  # the packages of bases that are no part of a method's code
 _REGISTERED: dict[str, type[Method]] = {}
+_CODE_WHEN_LOADED: weakref.WeakKeyDictionary[type[Method], str | None] = weakref.WeakKeyDictionary()
+_PLUGIN_FOLDERS: list[str] = []
+
+
+def method_files(method: type[Method]) -> set[Path]:
+    """The files of a method, its bases and their helpers. A class typed at a prompt or in a notebook has none."""
+    files: set[Path] = set()
+    for name in {base.__module__ for base in method.__mro__ if base.__module__.partition(".")[0] not in SHARED}:
+        path = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+        if path.suffix != ".py" or not path.is_file():
+            return set()
+        files.update(source_files(name, path).values())
+    return files
+
+
+def _code_on_disk(method: type[Method]) -> str | None:
+    files = method_files(method)
+    return digest(sorted(map(code_digest, files))) if files else None
+
+
+def method_code(method: type[Method]) -> str | None:
+    """A hash of the code that the method runs. None if it has no files, or if they changed after it was loaded."""
+    code = _code_on_disk(method)
+    return code if code == _CODE_WHEN_LOADED.get(method) else None
 
 
 def _as_method(plain: type) -> type[Method]:
@@ -53,6 +80,7 @@ def register(name: str) -> Callable[[C], C]:
         method = cls if issubclass(cls, Method) else _as_method(cls)
         method.name, method.label = name, vars(cls).get("label") or name
         _REGISTERED[name] = method
+        _CODE_WHEN_LOADED[method] = _code_on_disk(method)
         return cls
 
     return decorate
@@ -70,20 +98,38 @@ def _module_name(path: Path) -> str:
     return f"{FILE_MODULES}{path.stem}_{digest(str(path.resolve()))[:8]}"
 
 
+def _look_beside(plugin: Path) -> None:
+    """A plugin may import the files beside it. They come after installed packages, and before other plugins' files."""
+    folder = str(plugin.resolve().parent)
+    if folder in sys.path and folder not in _PLUGIN_FOLDERS:
+        return
+    others = [other for other in _PLUGIN_FOLDERS if other != folder and other in sys.path]
+    _PLUGIN_FOLDERS[:] = [folder, *others]
+    sys.path[:] = [*(entry for entry in sys.path if entry not in _PLUGIN_FOLDERS), *_PLUGIN_FOLDERS]
+
+
 def load_file(path: Path) -> list[str]:
     """Import a file of methods by its path, so that a user's own ``methods.py`` never stands in the way.
 
     Returns the names that it registers.
     """
     name = _module_name(path)
-    spec = importlib.util.spec_from_file_location(name, path)
+    spec = importlib.util.spec_from_file_location(name, path.absolute())
     if not path.is_file() or spec is None or spec.loader is None:
         raise UsageError(f"the plugin {path} is not a Python file")
-    if path not in _files().values() and str(path.resolve().parent) not in sys.path:
-        sys.path.append(str(path.resolve().parent))  # a plugin may import the files beside it
+    if path not in _files().values():
+        _look_beside(path)
+    forget_if_edited(name, path)
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
     return [method for method, cls in _REGISTERED.items() if cls.__module__ == name]
+
+
+def reload_if_edited(name: str) -> None:
+    """Load the method's file again if it or a helper has changed. Modules that the user imported are left alone."""
+    method = method_class(name)
+    if method.__module__.startswith(FILE_MODULES) and method_code(method) is None:
+        load_file(Path(sys.modules[method.__module__].__file__ or ""))
 
 
 def importable(name: str) -> bool:
@@ -122,8 +168,16 @@ def method_class(name: str) -> type[Method]:
 
 def get_method(name: str, /, **options: Any) -> Method:
     """The method ``name`` with these options over its tuned defaults; docs/methods.md lists them."""
-    tuned = with_tuned(shipped_choices().get(name), options)
-    method = validated(method_class(name), tuned, f"the options of {name}")
-    if "lr" in tuned.keys() - options.keys() and (steps := method.planned_steps(False)) < method.settling_steps:
-        return method.model_copy(update={"lr": tuned["lr"] * steps / method.settling_steps})
-    return method
+    return tuned_method(name, None, options)
+
+
+def tuned_method(name: str, choice: Choice | None, options: Mapping[str, Any]) -> Method:
+    """Later wins: the shipped choice, ``choice``, ``options``. Any ``variant`` but ``tuned`` takes no choice."""
+    choices = [shipped_choices().get(name), choice] if options.get("variant", "tuned") == "tuned" else []
+    chosen_by = {key: each for each in choices if each for key in each.chosen if key not in options}
+    tuned = {key: each.chosen[key] for key, each in chosen_by.items()}
+    method = validated(method_class(name), tuned | dict(options), f"the options of {name}")
+    if "lr" not in chosen_by:
+        return method
+    rate = chosen_by["lr"].rate(method.planned_steps(False), method.settling_steps)
+    return validated(type(method), tuned | dict(options) | {"lr": rate}, f"the options of {name}")

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from bench.metrics import psnr
 from bench.models.checkpoint import Record, write_checkpoint
 from bench.models.loading import build
 from bench.models.unrolled import Unrolled
+from bench.runner import work
 from bench.training.recipe import Recipe
 
 
@@ -123,6 +125,33 @@ def tiny(small_backbone, tmp_path):
         return bench.run(overrides.pop("suite", "mri_noisy"), **keys | overrides)
 
     return run
+
+
+@pytest.fixture
+def computed(tiny, monkeypatch):
+    """``computed(**overrides)``: the method of each unit that a run had to compute; ``computed.rows`` are its rows."""
+    execute, units = work.execute, []
+    monkeypatch.setattr(
+        work, "execute", lambda c, s, *a: units.extend([c.column.method.name] * len(s)) or execute(c, s, *a)
+    )
+
+    def run(**overrides):
+        units.clear()
+        run.rows = tiny(**overrides)
+        return list(units)
+
+    return run
+
+
+@pytest.fixture
+def own_registry(monkeypatch, tmp_path):
+    """Methods and modules that a test loads from its folder are forgotten after it."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("bench.registry._REGISTERED", dict(bench.registry._REGISTERED))
+    yield
+    for name, module in list(sys.modules.items()):
+        if str(tmp_path) in str(vars(module).get("__file__")):
+            del sys.modules[name]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 from argparse import Namespace
 
+from bench import ownership
 from bench.engine import Engine, choose_device
 from bench.errors import UsageError, validated
 from bench.models.checkpoint import read_record
@@ -7,7 +8,7 @@ from bench.models.zoo import model_path
 from bench.progress import deadline_after, progress
 from bench.registry import get_method
 from bench.training.batches import check_recipe
-from bench.training.loop import train
+from bench.training.loop import train, training_inputs
 from bench.training.recipe import Recipe
 from bench.yaml_files import parse_overrides
 
@@ -29,10 +30,14 @@ def main(arguments: Namespace) -> int:
     if out.suffix != ".safetensors":
         raise UsageError(f"--out {out}: a checkpoint's name ends in .safetensors")
     if out.exists():
-        if read_record(out).recipe != recipe:
-            raise UsageError(f"{out} holds another model; remove it or choose another --out")
-        print(f"{out} is already trained: {read_record(out).summary()}")
-        return 0
+        record = read_record(out)
+        if record.inputs == training_inputs(recipe):
+            print(f"{out} is already trained: {record.summary()}")
+            return 0
+        same_words = record.recipe == recipe
+        what = "a model that is not known to come from today's data, masks and start" if same_words else "another model"
+        raise UsageError(f"{out} holds {what}; remove it or choose another --out")
+    ownership.check(out)
     print(f"training {out}: {recipe.summary()}", flush=True)
     last = 0
     with progress(recipe.steps) as update:
@@ -41,6 +46,8 @@ def main(arguments: Namespace) -> int:
             nonlocal last
             update(step, f"step {step}, loss {loss:.4g}")
             last = step
+            if step == recipe.steps:  # something else may have been put there in the meantime
+                ownership.check(out)
 
         finished = train(recipe, out, device, engine, deadline=deadline, report=report)
     print(f"wrote {out}" if finished else f"stopped at step {last}; the same command goes on")

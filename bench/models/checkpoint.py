@@ -16,11 +16,15 @@ from bench.training.recipe import Recipe
 if TYPE_CHECKING:
     from torch import nn
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Record(Settings):
-    """``recipe`` is what was run, to its last step; it is missing for weights that were trained elsewhere."""
+    """``recipe`` is what was run, to its last step; it is missing for weights that were trained elsewhere.
+
+    ``inputs`` is a hash of the recipe with the content of its data, masks and start. ``seen`` holds fingerprints of the
+    images that these weights, and those that they started from, were trained on. Format 1 has neither.
+    """
 
     format: int = FORMAT
     architecture: str = "unrolled"
@@ -29,6 +33,8 @@ class Record(Settings):
     images: int | None = None
     seconds: float | None = None
     hardware: str = ""
+    inputs: str | None = None
+    seen: list[str] | None = None
 
     def summary(self) -> str:
         return self.recipe.summary(self.images) if self.recipe else "trained elsewhere; no recipe recorded"

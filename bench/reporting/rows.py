@@ -13,6 +13,7 @@ from bench.atomic import write_text
 from bench.errors import UsageError
 
 FORMAT = 1
+LOCK = ".bench.lock"  # it also marks a folder as a run's
 
 
 def _typed(names: str, dtype: str) -> dict[str, str]:
@@ -29,9 +30,10 @@ COLUMNS = {
     **_typed("views coils parameters full_budget training_images full_training", "Int64"),
     **_typed("oracle short_training", "bool"),
     **_typed("part physics noise_model projector weights group precision hardware metric notes key image truth", "str"),
+    "inputs": "str",
 }
 # What stands in for a column that rows of this format may lack.
-OPTIONAL = {"training_images": pd.NA, "full_training": pd.NA, "short_training": False}
+OPTIONAL = {"training_images": pd.NA, "full_training": pd.NA, "short_training": False, "inputs": ""}
 CURVE_COLUMNS = {
     **{name: COLUMNS[name] for name in ("part", "dataset", "sample", "mask", "ratio", "noise", "views", "coils")},
     **{name: COLUMNS[name] for name in ("backbone", "method", "label", "protocol", "seed", "key")},
@@ -60,7 +62,7 @@ def read_csv(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} cannot be read: {error}") from None
     absent = {name: pd.Series(OPTIONAL[name], frame.index, t) for name, t in columns.items() if name not in frame}
-    text = {name: frame[name].str.removeprefix("'") for name, t in columns.items() if t == "str"}
+    text = {name: frame[name].str.removeprefix("'") for name, t in columns.items() if t == "str" and name in frame}
     return frame.assign(**absent, **text)
 
 
@@ -75,7 +77,7 @@ class RunFolder:
 
     @property
     def lock(self) -> Path:
-        return self.path / ".bench.lock"
+        return self.path / LOCK
 
     def record(self) -> dict[str, Any]:
         file = self.path / "run.json"

@@ -13,7 +13,7 @@ import pandas as pd
 from bench.atomic import copy_file, replacing
 from bench.metrics import CONVENTION
 from bench.reporting.rows import COLUMNS, CURVE_COLUMNS
-from bench.runner.keys import Keys
+from bench.runner.keys import KEY_LENGTH, Keys, inputs_of
 from bench.runner.plan import Cell, Scan
 from bench.runner.store import Outcome, Store
 
@@ -80,8 +80,9 @@ def collect(
     own = Store(out / "store")  # where the store is shared, the folder gets its own copy, to be complete for `merge`
     for cell in cells:
         ready, training = cell.ready, _training(cell)
-        for scan, key in zip(cell.scans, keys.of(cell) if ready else [""] * len(cell.scans), strict=True):
-            row = _description(cell, scan, precision) | training | {"key": key[:16]}
+        unit_keys = keys.of(cell) if ready else [""] * len(cell.scans)
+        for scan, key, inputs in zip(cell.scans, unit_keys, inputs_of(cell), strict=True):
+            row = _description(cell, scan, precision) | training | {"key": key[:KEY_LENGTH], "inputs": inputs}
             stored = store.get(key) if ready else None
             if stored is None:
                 causes = {key, *(weights.path.name for weights in (cell.weights.lineage if cell.weights else ()))}

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from bench.adaptation.method import Method
 from bench.errors import UsageError
-from bench.registry import get_method, method_class
+from bench.registry import method_class, reload_if_edited, tuned_method
 from bench.runner.config import Entry, Grid
-from bench.tuning.choices import Choice, read_choices, with_tuned
+from bench.runner.options import Options
+from bench.tuning.choices import Choice, read_choices
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Column:
     label: str
     method: Method
     budget: int  # the steps that its source takes here
+    options: Options
 
 
 def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
@@ -28,19 +30,19 @@ def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
     columns = []
     for values in itertools.product(*given.values()):
         chosen = dict(zip(given, values, strict=True))
-        options = with_tuned(tuned, budget | entry.options | chosen)
-        steps = getattr(get_method(entry.name, **options), "steps", None)
+        options = budget | entry.options | chosen
+        steps = getattr(tuned_method(entry.name, tuned, options), "steps", None)
         if steps is not None and grid.steps is not None:
             options["steps"] = grid.steps
         elif steps is not None and grid.step_limit is not None and "steps" not in chosen:
             options["steps"] = min(steps, grid.step_limit)
-        method = get_method(entry.name, **options)
+        method = tuned_method(entry.name, tuned, options)
         shown = {} if entry.label else entry.options
         details = [f"{key}={value}" for key, value in shown.items() if key not in chosen]
         details += [f"{key}={value}" for key, value in chosen.items() if len(given[key]) > 1 or key in entry.options]
         details += ["oracle"] * entry.oracle
         label = (entry.label or method.label) + (f" ({', '.join(details)})" if details else "")
-        columns.append(Column(entry, label, method, budget.get("steps", method.full_budget)))
+        columns.append(Column(entry, label, method, budget.get("steps", method.full_budget), Options(method)))
     if not columns:
         raise UsageError(f"method.{entry.name} has an empty list of values")
     return columns
@@ -48,6 +50,8 @@ def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
 
 def columns_of(grid: Grid) -> list[Column]:
     tuned = read_choices(Path(grid.tuned)) if grid.tuned else {}
+    for name in {entry.name for entry in grid.methods}:
+        reload_if_edited(name)
     for name in (*grid.method, *grid.budgets, *tuned):  # a mistyped option is refused even where its method is not run
         _configure(Entry(name=name), grid, tuned.get(name))
     columns = [column for entry in grid.methods for column in _configure(entry, grid, tuned.get(entry.name))]

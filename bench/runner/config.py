@@ -66,6 +66,7 @@ class Grid(Settings):
     method: dict[str, dict[str, Any]] = {}
     models: dict[str, dict[str, Any]] = {}
     training: dict[str, Any] = {}
+    keep_shipped: bool = False
 
 
 class Whole(Settings):

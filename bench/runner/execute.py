@@ -1,32 +1,35 @@
 """Measuring a batch, handing the measurement to a method, and scoring what comes back."""
 
+import copy
 import itertools
 import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from bench.engine import Engine
 from bench.hardware import describe, synchronise
 from bench.hashing import derive_seed
 from bench.metrics import psnr, ssim
-from bench.models.loading import load_model
+from bench.runner.environment import environment
 from bench.runner.plan import Cell, Scan
 from bench.runner.store import Outcome
 
 Scored = tuple[Outcome, np.ndarray, np.ndarray]
 
 
-def execute(cell: Cell, scans: Sequence[Scan], engine: Engine, device: torch.device) -> Iterator[Scored | None]:
-    """For each scan: its outcome, its reconstruction and its curve's best image; None if the result is not finite."""
-    method, truths = cell.column.method, np.stack([scan.image() for scan in scans])
+def execute(
+    cell: Cell, scans: Sequence[Scan], model: nn.Module | None, device: torch.device
+) -> Iterator[Scored | None]:
+    """For each scan: its outcome, its reconstruction and its curve's best image; None if the result is not finite.
+
+    Each call works on copies of the method and the model, so nothing that it leaves in them reaches another call.
+    """
+    method, model = cell.column.method.model_copy(deep=True), copy.deepcopy(model)
+    truths = np.stack([scan.image() for scan in scans])
     seeds = [scan.seed(cell.seed) for scan in scans]
     x, physics = torch.from_numpy(truths)[:, None].to(device), cell.setting.physics(scans[0].size, seeds).to(device)
-    model = cell.weights and load_model(
-        cell.weights.path, device=device, precision=engine.precision, engine=engine.name
-    )
     y, scans_made = physics.measure(x, seeds), itertools.count()
     seen: dict[int, np.ndarray] = {}
 
@@ -65,5 +68,6 @@ def execute(cell: Cell, scans: Sequence[Scan], engine: Engine, device: torch.dev
             hardware=describe(device),
             notes=dict(result.notes[index]) if result.notes else {},
             curve=curve,
+            environment=environment(device),
         )
         yield outcome, image, seen[max(curve, key=lambda point: point[1])[0]][index] if curve else image

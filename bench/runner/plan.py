@@ -1,6 +1,5 @@
 """The cells of a run. Planning checks all input, so that no mistake surfaces after work has begun."""
 
-import hashlib
 import itertools
 import math
 from collections import Counter
@@ -12,14 +11,15 @@ import numpy as np
 
 from bench.data.datasets import Dataset, Sample, open_dataset
 from bench.errors import UsageError
-from bench.hashing import derive_seed
+from bench.hashing import array_digest, derive_seed
 from bench.models.loading import ARCHITECTURES, load_model
 from bench.registry import installed_methods, load_file, method_class
 from bench.reporting.statistics import CONTROL
 from bench.runner.columns import Column, columns_of
 from bench.runner.config import Config, Entry, Grid
+from bench.runner.leaks import refuse_seen_images
 from bench.runner.settings import Setting, settings_of
-from bench.runner.weights import Weights, find_weights, own_weights
+from bench.runner.weights import Weights, WeightsFinder
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,10 @@ class Scan:
     sha256: str
 
     def image(self) -> np.ndarray:
-        return self.dataset.image(self.sample, self.size)
+        image = self.dataset.image(self.sample, self.size)
+        if array_digest(image) != self.sha256:
+            raise UsageError(f"{self.sample.path} changed during the run; run the same command again")
+        return image
 
     def seed(self, seed: int) -> int:
         """The same for every method, so that all get the same measurement."""
@@ -73,34 +76,35 @@ def _scans(dataset: Dataset, grid: Grid) -> list[Scan]:
         image = dataset.image(sample, grid.size)
         if min(image.shape) < 16:
             raise UsageError(f"{sample.path}: {image.shape} is too small; images are at least 16x16")
-        scans.append(Scan(dataset, sample, image.shape, hashlib.sha256(image.tobytes()).hexdigest()))
+        scans.append(Scan(dataset, sample, image.shape, array_digest(image)))
     return scans
 
 
-def _weights(column: Column, backbone: str, grid: Grid) -> Weights | None:
+def _weights(column: Column, backbone: str, grid: Grid, finder: WeightsFinder) -> Weights | None:
     method = column.method
     if method.needs is None:
         return None
-    weights = find_weights(column.entry.weights or (grid.denoiser if method.needs == "denoiser" else backbone), grid)
+    weights = finder.find(column.entry.weights or (grid.denoiser if method.needs == "denoiser" else backbone), grid)
     changes = method.own_training()
     if changes and ("architecture" in changes or weights.record.architecture == "unrolled"):
         training = grid.training | getattr(method, "training", {})  # the method's own option has the last word
-        weights = own_weights(weights, changes, grid.model_copy(update={"training": training}), method.name)
+        weights = finder.for_method(weights, changes, grid.model_copy(update={"training": training}), method.name)
     if (role := ARCHITECTURES[weights.record.architecture].role) != method.needs:
         raise UsageError(f"{method.name} needs a {method.needs}, and {weights.name} is a {role}")
     return weights
 
 
-def _cells(part: str, grid: Grid) -> Iterator[Cell]:
+def _cells(part: str, grid: Grid, finder: WeightsFinder) -> Iterator[Cell]:
     columns, settings = columns_of(grid), settings_of(grid)
     datasets = [open_dataset(spec) for spec in grid.datasets]
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise UsageError(f"two of the data sets {grid.datasets} have the same name; rename a folder")
     for backbone in grid.backbones:
-        find_weights(backbone, grid)
-    weights = {(backbone, c.label): _weights(c, backbone, grid) for backbone in grid.backbones for c in columns}
+        finder.find(backbone, grid)
+    weights = {(name, c.label): _weights(c, name, grid, finder) for name in grid.backbones for c in columns}
     for dataset in datasets:
         scans = _scans(dataset, grid)
+        refuse_seen_images(dataset, [scan.sample for scan in scans], filter(None, weights.values()))
         for setting, size in itertools.product(settings, {scan.size for scan in scans}):
             setting.physics(size, [0])
         for protocol, backbone, setting, column, seed in itertools.product(
@@ -142,7 +146,8 @@ def grids_of(config: Config) -> dict[str, Grid]:
 
 
 def plan(config: Config) -> list[Cell]:
-    cells = [cell for part, grid in grids_of(config).items() for cell in _cells(part, grid)]
+    finder = WeightsFinder()
+    cells = [cell for part, grid in grids_of(config).items() for cell in _cells(part, grid, finder)]
     for path in {cell.weights.path for cell in cells if cell.weights and not cell.weights.recipe}:
         load_model(path)
     return _named_apart(cells)

@@ -18,9 +18,10 @@ from bench.reporting.write import write_tables
 from bench.runner.collect import collect
 from bench.runner.config import Config
 from bench.runner.dispatch import Dispatcher
+from bench.runner.estimate import training_minutes
 from bench.runner.keys import Keys
 from bench.runner.plan import Scan, plan
-from bench.runner.provenance import headline, provenance, training_minutes
+from bench.runner.provenance import environments, headline, provenance
 from bench.runner.store import Store
 from bench.runner.suites import load_config
 from bench.runner.work import Worker, untrained
@@ -40,8 +41,12 @@ def _hardware(config: Config) -> tuple[Engine, torch.device]:
 
 def configure(suite: str | Path, scale: str | None, overrides: Mapping[str, Any]) -> Config:
     """The suite with its overrides, at the scale that suits the hardware unless one is given."""
-    on_gpu = overrides.get("device") != "cpu" and (torch.cuda.is_available() or overrides.get("launcher") == "slurm")
-    return load_config(suite, scale or ("full" if on_gpu else "quick"), overrides)
+    if scale is None:
+        on_gpu = overrides.get("device") != "cpu" and (
+            overrides.get("launcher") == "slurm" or choose_device().type == "cuda"
+        )
+        scale = "full" if on_gpu else "quick"
+    return load_config(suite, scale, overrides)
 
 
 class Run:
@@ -63,7 +68,8 @@ class Run:
         for weights in self.models:
             device = choose_device() if self.config.launcher == "slurm" else self.device
             minutes = training_minutes(weights.recipe, device)  # type: ignore[arg-type]
-            self.say(f"to train: {weights.name}: {weights.record.summary()}; about {minutes:,.1f} min here")
+            duration = "" if minutes is None else f"; about {minutes:,.1f} min here"
+            self.say(f"to train: {weights.name}: {weights.record.summary()}{duration}")
         if dry_run:
             waiting = sum(len(cell.scans) for cell in self.cells if not cell.ready) * self.config.train
             due = sum(len(job.scans) for job in self.worker.missing(self.cells, self.keys)) + waiting
@@ -78,7 +84,8 @@ class Run:
             rows, curves = collect(self.cells, self.keys, worker.store, worker.failed, config.precision, folder.path)
             if worker.died:
                 rows["status"] = rows.status.replace(["not run", "no model"], "failed")
-            folder.write(rows, curves, provenance(config, self.cells, self.device))
+            used = environments(self.cells, self.keys, worker.store)
+            folder.write(rows, curves, provenance(config, self.cells, self.device, used))
             folder.own("images", {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())})
             self.say(write_tables(folder))
             _draw(folder, config.figures, self.cells[0].scans[:2])

@@ -12,13 +12,13 @@ from bench.data.cards import card_names, named_card
 from bench.data.fetch import obtain
 from bench.data.formats import split_key
 from bench.errors import unknown
-from bench.hashing import digest
 from bench.physics.base import Physics
 from bench.physics.coils import CoilMRI, birdcage_maps
 from bench.physics.ct import CT
 from bench.physics.masks import FAMILIES, read_mask, sampling_mask
 from bench.physics.mri import MRI
 from bench.runner.config import Grid
+from bench.training.data import mask_identity
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class MRISetting:
     ratio: float
     noise: float
     noise_model: str
+    content: str  # the mask's family, or a hash of its file
     file: Path | None = None
     coils: int = 1
 
@@ -36,8 +37,7 @@ class MRISetting:
         )
 
     def identity(self) -> list[Any]:
-        mask = digest(np.packbits(read_mask(self.file)).tolist()) if self.file else self.mask
-        return [mask, self.ratio, self.noise, self.noise_model, self.coils]
+        return [self.content, self.ratio, self.noise, self.noise_model, self.coils]
 
     def physics(self, size: tuple[int, int], seeds: Sequence[int]) -> Physics:
         """Each image gets its own mask of the family."""
@@ -92,8 +92,9 @@ def settings_of(grid: Grid) -> list[Setting]:
     for mask in grid.masks:
         name, file = (mask, None) if mask in FAMILIES else _mask_file(mask)
         ratios = [round(float(read_mask(file).mean()), 2)] if file else grid.ratios
+        content = mask_identity(file or mask)
         found += [
-            MRISetting(name, ratio, noise, grid.noise_model, file, grid.coils)
+            MRISetting(name, ratio, noise, grid.noise_model, content, file, grid.coils)
             for ratio in ratios
             for noise in grid.noise
         ]

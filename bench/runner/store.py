@@ -10,12 +10,15 @@ import numpy as np
 
 from bench.atomic import replacing
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One image by one method. ``curve`` holds (step, PSNR, SSIM); ``sampled`` is the mask's achieved share."""
+    """One image by one method. ``curve`` holds (step, PSNR, SSIM); ``sampled`` is the mask's achieved share.
+
+    ``environment`` holds the commit, versions and device that computed it.
+    """
 
     psnr: float
     ssim: float
@@ -26,6 +29,7 @@ class Outcome:
     hardware: str
     notes: dict[str, Any]
     curve: list[tuple[int, float, float]]
+    environment: dict[str, Any]
 
 
 class Store:

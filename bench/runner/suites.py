@@ -76,7 +76,8 @@ def load_config(suite: str | Path, scale: str, overrides: Mapping[str, Any]) -> 
         common = {key: value for key, value in values.items() if key not in SCALES}
         return _merge(common, *(values.get(section) or {} for section in SCALES[scale]))
 
-    base, given = at_scale(_compose(path)), {key: _plain(value) for key, value in overrides.items()}
+    composed = _compose(path)
+    base, given = at_scale(composed), {key: _plain(value) for key, value in overrides.items()}
     parts = _merge(base.pop("parts", None) or {"main": {}})
     if "methods" in given:
         base.pop("leave_out", None)  # a method that is asked for by name is run
@@ -93,11 +94,13 @@ def load_config(suite: str | Path, scale: str, overrides: Mapping[str, Any]) -> 
         if name not in parts:
             raise unknown("part", name, parts)
     base, given = ({key: layer[key] for key in layer if key in Grid.model_fields} for layer in (base, given))
-    grids = {
-        name: validated(Grid, _merge(base, at_scale(part), given), path.stem)
-        for name, part in parts.items()
-        if name in (whole.only or parts)
-    }
+    grids = {}
+    for name, part in parts.items():
+        if name in (whole.only or parts):
+            # The token training of a `quick` section is for weights that are missing. Any other is a request.
+            asked_to_train = any("training" in layer for layer in (composed, _merge(part or {}), given))
+            defaults = {"keep_shipped": scale == "quick" and not asked_to_train}
+            grids[name] = validated(Grid, _merge(defaults, base, at_scale(part), given), path.stem)
     named = [entry.name for grid in grids.values() for entry in grid.methods]
     for name in whole.leave_out if "leave_out" in overrides else ():
         if name not in named:

@@ -1,28 +1,33 @@
 """Which weights a cell uses: a file that exists, or a recipe whose result is cached."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.data.datasets import open_dataset
-from bench.data.folders import sources_under
 from bench.errors import UsageError, validated
-from bench.hashing import digest, file_digest
+from bench.hashing import file_digest
 from bench.locations import cache
 from bench.models.checkpoint import Record, read_record
 from bench.models.zoo import model_path, shipped_models
 from bench.runner.config import Grid
 from bench.training.batches import check_recipe
+from bench.training.data import recipe_identity, seen_by, training_data
 from bench.training.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """``path`` holds them, or will once ``recipe`` has been trained from ``start``."""
+    """``path`` holds them, or will once ``recipe`` has been trained from ``start``.
+
+    ``identity`` is a hash of their file, or of their recipe's content. ``seen`` fingerprints their training images.
+    """
 
     name: str
     path: Path
+    identity: str
+    seen: frozenset[str]
     recipe: Recipe | None = None
     start: "Weights | None" = None
 
@@ -47,42 +52,58 @@ class Weights:
         return [*(self.start.lineage if self.start else []), self]
 
 
-def _to_train(name: str, values: Mapping[str, Any], grid: Grid) -> Weights:
-    """The cache is keyed by the recipe and what it starts from, not by the code, so a refactoring discards nothing."""
-    recipe = validated(Recipe, {**values, **grid.training}, f"the recipe of {name}")
-    check_recipe(recipe)
-    others = grid.model_copy(update={"models": {key: value for key, value in grid.models.items() if key != name}})
-    start = find_weights(recipe.start, others) if recipe.start else None
-    origin = start and (start.path.name if start.recipe else file_digest(start.path))
-    own_data = open_dataset(recipe.dataset).root
-    files = [source.path for source in sources_under(own_data)] if own_data else []
-    key = digest(recipe.model_dump(), origin, [file_digest(file) for file in files])
-    return Weights(name, cache("models") / f"{key[:24]}.safetensors", recipe, start)
+def _in_file(name: str) -> Weights:
+    path = model_path(name)
+    return Weights(name, path, file_digest(path), seen_by(path))
 
 
-def find_weights(name: str, grid: Grid) -> Weights:
-    """A model that the suite defines, a shipped one, or a file."""
-    return _to_train(name, grid.models[name], grid) if name in grid.models else Weights(name, model_path(name))
+class WeightsFinder:
+    """Finds the weights of one plan, reading each file and each training set once."""
+
+    def __init__(self) -> None:
+        self._in_file = functools.cache(_in_file)
+        self._data = functools.cache(training_data)
+
+    def find(self, name: str, grid: Grid) -> Weights:
+        """A model that the suite defines, a shipped one, or a file."""
+        if name not in grid.models:
+            return self._in_file(name)
+        return self._to_train(name, _recipe(name, grid.models[name] | grid.training), grid)
+
+    def for_method(self, base: Weights, changes: Mapping[str, Any], grid: Grid, method: str) -> Weights:
+        """``base`` trained further as a method asks, or the method's own network trained on ``base``'s data."""
+        record = base.record
+        if "architecture" in changes:
+            name, remedy = f"{base.name}_{method}", "give its entry weights: FILE"
+            if record.architecture == changes["architecture"]:
+                return base
+        else:
+            name = f"{base.name}_{changes['objective']}"
+            remedy = f"pass method.{method}.own_weights=false to adapt it as it is"
+            if record.recipe and record.recipe.objective == changes["objective"]:
+                return base
+        if record.recipe is None:
+            raise UsageError(
+                f"{method} trains its own weights from the backbone's recipe, and {base.name} records none; {remedy}"
+            )
+        declared = record.recipe.for_method(base.name, changes)
+        recipe = _recipe(name, declared | grid.training)
+        if name in shipped_models() and base.name not in grid.models:
+            shipped = self._in_file(name)
+            if shipped.record.recipe == (_recipe(name, declared) if grid.keep_shipped else recipe):
+                return shipped
+        return self._to_train(name, recipe, grid)
+
+    def _to_train(self, name: str, recipe: Recipe, grid: Grid) -> Weights:
+        """The cache is keyed by the recipe's content and not by the code, so a refactoring discards nothing."""
+        check_recipe(recipe)
+        others = grid.model_copy(update={"models": {key: value for key, value in grid.models.items() if key != name}})
+        start = self.find(recipe.start, others) if recipe.start else None
+        data = self._data(recipe.dataset, recipe.fraction, recipe.size)
+        identity = recipe_identity(recipe, data, start.identity if start else None)
+        path = cache("models") / f"{identity[:24]}.safetensors"
+        return Weights(name, path, identity, data.seen | start.seen if start else data.seen, recipe, start)
 
 
-def own_weights(base: Weights, changes: Mapping[str, Any], grid: Grid, method: str) -> Weights:
-    """``base`` trained further as a method asks, or the method's own network trained on ``base``'s data."""
-    record, recipe = base.record, base.record.recipe
-    if "architecture" in changes:
-        name, remedy = f"{base.name}_{method}", "give its entry weights: FILE"
-        if record.architecture == changes["architecture"]:
-            return base
-    else:
-        name, remedy = (
-            f"{base.name}_{changes['objective']}",
-            f"pass method.{method}.own_weights=false to adapt it as it is",
-        )
-        if recipe and recipe.objective == changes["objective"]:
-            return base
-    if name in shipped_models() and base.name not in grid.models:
-        return Weights(name, model_path(name))
-    if recipe is None:
-        raise UsageError(
-            f"{method} trains its own weights from the backbone's recipe, and {base.name} records none; {remedy}"
-        )
-    return _to_train(name, recipe.for_method(base.name, changes), grid)
+def _recipe(name: str, values: Mapping[str, Any]) -> Recipe:
+    return validated(Recipe, values, f"the recipe of {name}")

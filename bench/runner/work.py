@@ -10,8 +10,11 @@ from pathlib import Path
 import torch
 from filelock import FileLock
 
+from bench.adaptation.batched import BatchedMethod
 from bench.engine import Engine
 from bench.errors import UsageError
+from bench.models.loading import load_model
+from bench.models.network import Network
 from bench.progress import progress
 from bench.runner.execute import execute
 from bench.runner.keys import Keys
@@ -69,6 +72,7 @@ class Worker:
     quiet: bool
     failed: set[str] = field(default_factory=set)
     died: bool = False  # another process ended without finishing its share
+    _models: dict[Path, Network] = field(default_factory=dict)
 
     def train(self, weights: Weights) -> None:
         """Another process that wants the same model waits for this one, and then finds it done."""
@@ -113,7 +117,7 @@ class Worker:
         with progress(sum(job.cost for job in jobs), self.quiet) as update:
             done = 0.0
             for job in jobs:
-                size = self.engine.batch_size(math.prod(job.scans[0].size), self.device)
+                size = self._batch_size(job)
                 for start in range(0, len(job.scans), size):
                     if time.monotonic() > self.deadline:
                         return
@@ -122,9 +126,23 @@ class Worker:
                     self._compute(batch)
                     done += batch.cost
 
+    def _batch_size(self, job: Job) -> int:
+        """Only a `BatchedMethod` promises that its images are independent. Any other gets one image in a call."""
+        if not isinstance(job.cell.column.method, BatchedMethod):
+            return 1
+        return self.engine.batch_size(math.prod(job.scans[0].size), self.device)
+
+    def _model(self, weights: Weights | None) -> Network | None:
+        """Each is loaded once."""
+        if weights and weights.path not in self._models:
+            self._models[weights.path] = load_model(
+                weights.path, device=self.device, precision=self.engine.precision, engine=self.engine.name
+            )
+        return self._models[weights.path] if weights else None
+
     def _compute(self, job: Job) -> None:
         try:
-            results = list(execute(job.cell, job.scans, self.engine, self.device))
+            results = list(execute(job.cell, job.scans, self._model(job.cell.weights), self.device))
         except Exception:  # a method's fault fails its own cells, and no others
             self.fail(str(job), job.keys, traceback.format_exc())
             return

@@ -9,15 +9,30 @@ from pathlib import Path
 import torch
 
 from bench.atomic import replacing
+from bench.data.datasets import open_dataset
 from bench.engine import Engine
 from bench.errors import UsageError
 from bench.hardware import describe
-from bench.hashing import digest
+from bench.hashing import file_digest
 from bench.models.checkpoint import Record, write_checkpoint
+from bench.models.zoo import model_path
+from bench.training.data import image_fingerprint, recipe_identity, seen_by, training_data
 from bench.training.recipe import Recipe
 from bench.training.trainer import Trainer
 
 SAVE_EVERY_SECONDS = 30
+
+
+def training_inputs(recipe: Recipe, start: Path | None = None) -> str:
+    """The ``inputs`` of the checkpoint that `train` would write now."""
+    origin = file_digest(start or model_path(recipe.start)) if recipe.start else None
+    return recipe_identity(recipe, training_data(recipe.dataset, recipe.fraction, recipe.size), origin)
+
+
+def _seen(trainer: Trainer, start: Path | None) -> list[str]:
+    recipe, dataset = trainer.recipe, open_dataset(trainer.recipe.dataset)
+    earlier = seen_by(start or model_path(recipe.start)) if recipe.start else frozenset()
+    return sorted(earlier.union(image_fingerprint(dataset, sample) for sample in trainer.batches.samples))
 
 
 def train(
@@ -35,7 +50,8 @@ def train(
     Returns False, with the progress saved and no checkpoint, if ``time.monotonic()`` passed ``deadline`` first.
     """
     trainer = Trainer(recipe, device, engine, start)
-    partial = out.with_name(f"{out.name}.{digest(recipe.model_dump())[:12]}.partial")
+    inputs, seen = training_inputs(recipe, start), _seen(trainer, start)
+    partial = out.with_name(f"{out.name}.{inputs[:12]}.partial")
     done, seconds = 0, 0.0
     if zipfile.is_zipfile(partial):  # neither missing nor cut short
         state = torch.load(partial, device, weights_only=True)
@@ -64,6 +80,8 @@ def train(
         images=len(trainer.batches.samples),
         seconds=round(seconds + time.monotonic() - began, 1),
         hardware=describe(device),
+        inputs=inputs,
+        seen=seen,
     )
     write_checkpoint(out, trainer.model, record)
     partial.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from bench.data.cards import card_names
 from bench.errors import Settings, unknown
 
 Ratio = Annotated[float, Field(gt=0, le=1)]
@@ -24,7 +25,21 @@ FITTING = {  # the objectives that each architecture can train under
     "splitting": ("adversarial", "supervised"),
     "score": ("score_matching",),
 }
+OWN_DATA = "own data"
 DATA = {"dataset", "fraction", "size", "physics", "masks", "ratios", "noise", "noise_model", "views"}
+
+
+def built_in_name(spec: str) -> str | None:
+    """The name of the built-in card that a ``dataset`` refers to, if any."""
+    name = spec.removeprefix("builtin:").partition(":")[0]
+    return name if name in card_names() else None
+
+
+def _data_name(spec: str) -> str:
+    """The name of a data set that has a card. A folder or a file may be named after a patient."""
+    if name := built_in_name(spec):
+        return name
+    return Path(spec).stem if Path(spec).suffix.lower() in (".yaml", ".yml") else OWN_DATA
 
 
 class Recipe(Settings):
@@ -72,11 +87,11 @@ class Recipe(Settings):
         return self.steps * self.batch < full.steps * full.batch or cropped or other
 
     def summary(self, images: int | None = None) -> str:
-        """The data and the budget, for captions."""
+        """The data and the budget, for captions. It holds no path, and no name of a user's folder."""
         share = f"{self.fraction:.0%} of " if self.fraction < 1 else ""
-        data = f"{share}{Path(self.dataset).name}" + (f", {images} images" if images else "")
+        data = f"{share}{_data_name(self.dataset)}" + (f", {images} images" if images else "")
         shape = (self.patch, self.patch) if self.patch else self.size
         budget = f"{self.steps} steps at batch {self.batch}" + (" of {}x{}".format(*shape) if shape else "")
-        origin = f"warm-started from {self.start}" if self.start else "from scratch"
+        origin = f"warm-started from {Path(self.start).name}" if self.start else "from scratch"
         network = "".join(f", {key} {value}" for key, value in self.shape.items())
         return f"{self.objective} on {data}, {budget}, {origin}{network}"

@@ -14,12 +14,24 @@ from bench.yaml_files import read_yaml
 
 
 class Choice(Settings):
-    """One method's entry. A trial holds its options and its mean ``psnr``, which is null if it failed."""
+    """One method's entry. A trial holds its options and its mean ``psnr``, which is null if it failed.
+
+    ``steps`` is how many steps a trial took.
+    """
 
     chosen: dict[str, Any]
     tuned_on: str = ""
+    steps: int | None = None
     search_space: dict[str, list[Any]] = {}
     trials: list[dict[str, Any]] = []
+
+    def rate(self, steps: int, settling_steps: int) -> float:
+        """The chosen ``lr``, lowered for a run that is shorter than the trials and too short for it to settle.
+
+        An entry without trials was written by hand, and is used as it is.
+        """
+        enough = min(settling_steps, self.steps or settling_steps)
+        return self.chosen["lr"] * steps / enough if self.trials and steps < enough else self.chosen["lr"]
 
 
 def read_choices(path: Path) -> dict[str, Choice]:
@@ -39,8 +51,3 @@ def write_choices(path: Path, choices: Mapping[str, Choice]) -> None:
 @functools.cache
 def shipped_choices() -> dict[str, Choice]:
     return read_choices(bundled("results") / "tuned.yaml")
-
-
-def with_tuned(choice: Choice | None, options: Mapping[str, Any]) -> dict[str, Any]:
-    """``options`` over the chosen ones. Any ``variant`` but ``tuned`` keeps its source's settings."""
-    return {**(choice.chosen if choice and options.get("variant", "tuned") == "tuned" else {}), **options}

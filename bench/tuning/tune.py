@@ -66,6 +66,7 @@ def _choice(search: Search, rows: pd.DataFrame, folder: RunFolder) -> Choice:
     return Choice(
         chosen=search.options(search.best),
         tuned_on=f"{data_and_scans(rows, folder.record())}. Settings: {'; '.join(settings)}",
+        steps=int(rows.steps.max()),
         search_space=search.space,
         trials=[
             search.options(point) | {"psnr": score if score > -math.inf else None}

@@ -56,14 +56,14 @@ def holds(call, truth):
 
 
 def test_only_redraw_can_reach_the_clean_image(tiny, spy, images):
-    tiny(methods="spy", protocols=["single", "redrawn"])
+    tiny(methods="spy", protocols=["single", "redrawn"], samples=1)
     single, redrawn = spy
     assert single.redraw is None
-    assert not holds(single, images((24, 20), 2))
-    assert holds(redrawn, images((24, 20), 2))
+    assert not holds(single, images((24, 20), 1))
+    assert holds(redrawn, images((24, 20), 1))
     assert len({scan.numpy().tobytes() for scan in (redrawn.y, *redrawn.redrawn)}) == 3
-    noise = single.y - single.physics.A(images((24, 20), 2))
-    replayed = single.physics.measure(torch.zeros(2, 1, 24, 20), single.seeds)
+    noise = single.y - single.physics.A(images((24, 20), 1))
+    replayed = single.physics.measure(torch.zeros(1, 1, 24, 20), single.seeds)
     assert not torch.allclose(noise, replayed, atol=0.01)
 
 
@@ -93,11 +93,11 @@ def test_with_y_fixed_the_clean_image_changes_no_reconstruction(tiny, weights_fo
 
 def test_methods_share_a_scan_while_images_and_seeds_do_not(tiny, spy):
     tiny(methods="spy", method={"spy": {"tag": [1, 2]}}, seeds=[0, 1])
-    first, reseeded, other_method, _ = spy
+    first, other_image, reseeded, both, other_method, *_ = spy
     assert torch.equal(first.y, other_method.y)
     assert not torch.equal(first.y, reseeded.y)
-    assert not torch.equal(*first.physics.mask)
-    assert len({*first.seeds, *reseeded.seeds}) == 4
+    assert not torch.equal(first.physics.mask, other_image.physics.mask)
+    assert len({*first.seeds, *other_image.seeds, *reseeded.seeds, *both.seeds}) == 4
 
 
 def test_a_run_writes_the_documented_files(tiny, tmp_path, images, scores):

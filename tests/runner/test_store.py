@@ -1,19 +1,19 @@
 """Nothing computed is lost, and nothing stale is reused."""
 
 import shutil
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import bench
-from bench.runner import work
 
 PLUGIN = '''
 """{doc}"""
 import bench
 from my_helper import SCALE
+
+calls = []
 
 @bench.register("mine")
 class Mine(bench.Method):
@@ -26,30 +26,10 @@ class Mine(bench.Method):
 
 
 @pytest.fixture
-def computed(tiny, monkeypatch):
-    """``computed(**overrides)``: the method of each unit that a run had to compute."""
-    execute, units = work.execute, []
-    monkeypatch.setattr(
-        work, "execute", lambda c, s, *a: units.extend([c.column.method.name] * len(s)) or execute(c, s, *a)
-    )
-
-    def run(**overrides):
-        units.clear()
-        run.rows = tiny(**overrides)
-        return list(units)
-
-    return run
-
-
-@pytest.fixture
-def plugin(tmp_path, monkeypatch):
+def plugin(tmp_path, own_registry):
     """``plugin(...)``: write a method and its helper, and return the keys that run it."""
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr("bench.registry._REGISTERED", dict(bench.registry._REGISTERED))
 
     def write(doc="A method.", scale=1, fault="pass"):
-        sys.modules.pop("my_helper", None)
         (tmp_path / "my_helper.py").write_text(f"SCALE = {scale}")
         (tmp_path / "my_method.py").write_text(PLUGIN.format(doc=doc, fault=fault))
         return {"plugins": [tmp_path / "my_method.py"], "methods": ["zero_filled", "mine"]}
@@ -100,7 +80,9 @@ def test_a_truncated_unit_is_computed_again(computed, tmp_path):
     same(before, computed.rows)
 
 
-@pytest.mark.parametrize(("fault", "failed"), [("1 / 0", 2), ("image[0] = float('nan')", 1), ("image = image[0]", 2)])
+@pytest.mark.parametrize(
+    ("fault", "failed"), [("1 / 0", 2), ("image /= len(calls.append(0) or calls) % 2", 1), ("image = image[0]", 2)]
+)
 def test_a_failing_method_fails_its_own_cells_and_is_retried(computed, plugin, tmp_path, fault, failed):
     computed(**plugin(fault=fault))
     assert computed.rows.status.tolist().count("failed") == failed

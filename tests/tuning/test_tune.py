@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import bench
-from bench.registry import method_class, method_summaries
+from bench.locations import bundled
+from bench.registry import method_class, method_summaries, tuned_method
 from bench.reporting.rows import RunFolder
-from bench.tuning.choices import read_choices, shipped_choices
+from bench.tuning.choices import Choice, read_choices, shipped_choices
 from bench.tuning.search import Search
 from bench.tuning.tune import FEWEST_TRIALS
 
@@ -93,6 +94,19 @@ def test_a_papers_setting_stays_whatever_was_tuned(tiny, tmp_path):
     assert [(used["lr"], used["alpha"]) for used in options] == [(0.5, 0.2), (1e-3, 1)]
     printed = {"ddssl": 1e-4, "pnp_ttt": 1e-5, "ttt": 1e-5, "zs_ssl": 5e-4, "bnn": 1e-4, "asgld": 2e-3}
     assert {name: bench.get_method(name, variant="paper").lr for name in printed} == printed
+
+
+def test_naming_the_shipped_file_is_the_same_as_the_default(tiny):
+    keys = {"methods": ["adaptnet", "bias_tuning"], "samples": 1, "steps": 10, "time_limit": 1e-9}
+    default, named = tiny(**keys), tiny(tuned=bundled("results") / "tuned.yaml", **keys)
+    assert named.options.tolist() == default.options.tolist()
+    assert json.loads(named.options[0])["lr"] == pytest.approx(1e-3)
+
+
+@pytest.mark.parametrize(("steps", "rate"), [(20, 0.01), (50, 0.01), (10, 0.005)])
+def test_a_rate_is_lowered_only_below_the_steps_that_it_was_tuned_at(steps, rate):
+    choice = Choice(chosen={"lr": 0.01}, steps=20, trials=[{"lr": 0.01, "psnr": 30}])
+    assert tuned_method("adaptnet", choice, {"steps": steps}).lr == rate
 
 
 @pytest.mark.parametrize("name", shipped_choices())

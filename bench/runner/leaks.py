@@ -1,0 +1,23 @@
+"""Refusing to score a model on an image that it was trained on."""
+
+import functools
+from collections.abc import Iterable, Sequence
+
+from bench.data.datasets import Dataset, Sample
+from bench.errors import UsageError
+from bench.runner.weights import Weights
+from bench.training.data import file_fingerprint, image_fingerprint
+
+
+def refuse_seen_images(dataset: Dataset, samples: Sequence[Sample], models: Iterable[Weights]) -> None:
+    """Images are compared by content, so no name, folder or size hides one."""
+    of_file = functools.cache(file_fingerprint)
+    fingerprints = {sample: {of_file(sample.path), image_fingerprint(dataset, sample)} for sample in samples}
+    for weights in models:
+        seen = weights.seen.union(weights.record.seen or ())
+        if leaked := [sample for sample in samples if fingerprints[sample] & seen]:
+            raise UsageError(
+                f"{weights.name} was trained on {len(leaked)} of the {len(samples)} images of {dataset.name} that it "
+                f"would be scored on, the first being in {leaked[0].path}. Score it on other scans: "
+                "in a folder of your own, put different people under train/ and test/"
+            )
