@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from deepinv.physics import GaussianNoise, Inpainting
 from torch import Tensor
 
 from bench.adaptation.method import Method
@@ -13,7 +14,6 @@ from bench.data.datasets import open_dataset
 from bench.engine import Engine
 from bench.metrics import psnr
 from bench.models.loading import build, load_model
-from bench.physics.base import Physics
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
 from bench.registry import get_method, method_class
@@ -27,11 +27,30 @@ def _require(kept: object, promise: str) -> None:
         raise AssertionError(promise)
 
 
-def example(modality: str) -> tuple[Tensor, Tensor, Physics]:
-    """Three small real images, their measurements and the physics. For MRI each image has its own mask."""
+def _scan(physics: Any, x: Tensor) -> Tensor:
+    """``physics(x)`` with the same noise at every call, and the global generator left as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        return physics(x)
+
+
+def _behaviour(physics: Any, x: Tensor) -> tuple[Tensor, Tensor]:
+    """What shows a change to a physics, whether to its operator, its adjoint or its noise."""
+    y = _scan(physics, x)
+    return y, physics.A_adjoint(y)
+
+
+def example(modality: str) -> tuple[Tensor, Tensor, Any]:
+    """Three small real images, their measurements and the physics.
+
+    For ``mri`` each image has its own mask. For ``linear`` the physics is deepinv's own inpainting.
+    """
     dataset = open_dataset("sample")
     x = torch.from_numpy(np.stack([dataset.image(s, SIZE) for s in dataset.samples("test", len(SEEDS))]))[:, None]
     masks = torch.stack([make_mask("gaussian", SIZE, 0.4, seed) for seed in SEEDS])
+    if modality == "linear":
+        inpainting = Inpainting((1, *SIZE), masks[:1].float(), noise_model=GaussianNoise(0.03))
+        return x, _scan(inpainting, x), inpainting
     physics = MRI(masks, 0.03) if modality == "mri" else CT(SIZE, 12, 1e5)
     return x, physics.measure(x), physics
 
@@ -53,6 +72,7 @@ def check_method(
     """Raise an AssertionError that names the first promise which the registered method ``name`` breaks.
 
     It takes a few steps on small images, on the ``modalities`` that it supports, with ``model`` or a `stand_in`.
+    Add ``linear`` to them to try it on a physics of deepinv's too.
     """
     brief = {"steps": BRIEF_STEPS} if "steps" in method_class(name).model_fields else {}
     method = get_method(name, **brief | options)
@@ -61,6 +81,7 @@ def check_method(
     for modality in (modality for modality in modalities if modality in method.modalities):
         (x, y, physics), seen = example(modality), dict[int, Tensor]()
         weights = {} if model is None else copy.deepcopy(model.state_dict())
+        behaviour = _behaviour(physics, x)
         scan, generators = y.clone(), (torch.get_rng_state(), np.random.get_state(legacy=False)["state"])
 
         together = method.adapt(model, y, physics, seeds=SEEDS, observe=seen.__setitem__, redraw=None).image
@@ -68,6 +89,7 @@ def check_method(
         _require(together.isfinite().all() and not together.requires_grad, "the result must be finite and detached")
         _require(all(image.shape == x.shape for image in seen.values()), "observe() must get the whole batch's images")
         _require(torch.equal(y, scan), "adapt() changed y")
+        _require(all(map(torch.equal, _behaviour(physics, x), behaviour)), "adapt() changed the physics")
         after = {} if model is None else model.state_dict()
         _require(
             after.keys() == weights.keys() and all(torch.equal(after[k], weights[k]) for k in weights),
@@ -78,8 +100,7 @@ def check_method(
             same_numpy and torch.equal(generators[0], torch.get_rng_state()), "adapt() used a global random generator"
         )
 
-        alone = method.adapt(
-            model, y[1:2], physics.subset(slice(1, 2)), seeds=SEEDS[1:2], observe=None, redraw=None
-        ).image
+        own_physics = physics if modality == "linear" else physics.subset(slice(1, 2))
+        alone = method.adapt(model, y[1:2], own_physics, seeds=SEEDS[1:2], observe=None, redraw=None).image
         gap = abs(psnr(alone[0, 0].numpy(), x[1, 0].numpy()) - psnr(together[1, 0].numpy(), x[1, 0].numpy()))
         _require(gap <= 0.02, f"an image alone and in a batch differ by {gap:.3f} dB on {modality}")
