@@ -8,8 +8,9 @@ from bench.speed.cases import CASES, Timed, Workload
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_fast_engine(benchmark, case):
-    timed = Timed(CASES[case], "fast", Workload())
-    benchmark.pedantic(timed.work, setup=timed.warm_up, rounds=3)
+def test_fast_engine(benchmark, tiny, rounds, case):
+    workload = Workload(samples=1, steps=1, size=(16, 16)) if tiny else Workload()
+    timed = Timed(CASES[case], "fast", workload)
+    benchmark.pedantic(timed.work, setup=timed.warm_up, rounds=rounds)
     benchmark.extra_info["psnr"] = timed.psnr()
     assert math.isfinite(benchmark.extra_info["psnr"])

@@ -1,8 +1,5 @@
 """Reading data, writing tables and rerunning a finished suite: see docs/performance.md."""
 
-import subprocess
-import sys
-
 import h5py
 import nibabel
 import numpy as np
@@ -15,10 +12,10 @@ import tifffile
 from pydicom.data import get_testdata_file
 
 from bench.data.datasets import open_dataset
-from bench.locations import bundled
 from bench.reporting.rows import RunFolder
 
-SLICES, PER_VOLUME = 1000, 50
+QUICK_RUN = ("run", "--suite", "mri_noisy", "--scale", "quick", "steps=1")
+TINY_GRID = ("samples=2", "size=[24,20]", "masks=[gaussian]", "methods=[zero_filled,pretrained]", "figures=[]")
 
 
 def save_dicom(path, image):
@@ -49,37 +46,37 @@ VOLUME = {
 
 
 @pytest.mark.parametrize("ending", ONE_SLICE | VOLUME)
-def test_reading_1000_slices_of_320x320(benchmark, tmp_path, ending):
+def test_reading_1000_slices_of_320x320(benchmark, tiny, tmp_path, ending):
+    slices, per_volume, size = (10, 5, (32, 32)) if tiny else (1000, 50, (320, 320))
     scans = open_dataset("sample")
-    image = 4000 * scans.image(scans.samples("test")[0], (320, 320)) + np.random.default_rng(0).uniform(
-        0, 40, (320, 320)
-    )
-    content = image.astype(np.uint16) if ending in ONE_SLICE else np.stack([image.astype(np.uint16)] * PER_VOLUME)
+    noise = np.random.default_rng(0).uniform(0, 40, size)
+    image = (4000 * scans.image(scans.samples("test")[0], size) + noise).astype(np.uint16)
+    content = image if ending in ONE_SLICE else np.stack([image] * per_volume)
     (ONE_SLICE | VOLUME)[ending](first := tmp_path / f"0.{ending}", content)
-    for index in range(1, SLICES * image.size // content.size):
+    for index in range(1, slices * image.size // content.size):
         (tmp_path / f"{index}.{ending}").hardlink_to(first)
 
     def read():
         dataset = open_dataset(str(tmp_path))
-        return sum(dataset.image(sample).shape == (320, 320) for sample in dataset.samples("test"))
+        return sum(dataset.image(sample).shape == size for sample in dataset.samples("test"))
 
-    assert benchmark.pedantic(read, rounds=1) == SLICES
-
-
-def command(*words):
-    return subprocess.check_output([sys.executable, "-m", "bench", *map(str, words)], text=True)
+    assert benchmark.pedantic(read, rounds=1) == slices
 
 
 @pytest.mark.parametrize("count", [10_000, 100_000, 200_000])
-def test_tables(benchmark, tmp_path, count):
-    source = RunFolder(bundled("results") / "reference" / "mri_noisy")
-    rows = source.rows()
+def test_tables(benchmark, tiny, command, tmp_path, count):
+    if tiny:
+        count //= 2000
+    command(*QUICK_RUN, *TINY_GRID, "--out", tmp_path)
+    folder = RunFolder(tmp_path)
+    rows = folder.rows()
     copies = [rows.assign(sample=rows["sample"] + str(index)) for index in range(count // len(rows) + 1)]
-    RunFolder(tmp_path).write(pd.concat(copies, ignore_index=True), source.curves(), source.record())
+    folder.write(pd.concat(copies, ignore_index=True), folder.curves(), folder.record())
     assert "Pre-trained" in benchmark.pedantic(command, ("tables", tmp_path), rounds=1)
 
 
-def test_rerunning_a_finished_suite(benchmark, tmp_path):
-    words = ("run", "--suite", "mri_noisy", "--scale", "quick", "--out", tmp_path, "steps=1")
+def test_rerunning_a_finished_suite(benchmark, tiny, rounds, command, tmp_path):
+    grid = TINY_GRID if tiny else ()
+    words = (*QUICK_RUN, *grid, "--out", tmp_path)
     first = command(*words)
-    assert benchmark.pedantic(command, words, rounds=3) == first
+    assert benchmark.pedantic(command, words, rounds=rounds) == first
