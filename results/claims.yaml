@@ -31,7 +31,7 @@ twenty_steps:
   data: ADNI
   suites: [audit, tuning]
   where: *noisy
-  subject: {method: adaptnet, step: 20}
+  subject: {method: adaptnet, options: {steps: 20}}
   rivals: *tunings
 beats_adaptation:
   text: AdaptNet beats DDSSL and MetaCS

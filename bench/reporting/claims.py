@@ -18,14 +18,19 @@ def _as_list(value: Any) -> Any:
 
 
 def _column(name: str) -> str:
-    if name not in COLUMNS and name != "step":
+    if name == "step":
+        raise ValueError(
+            "a point on a curve is not a method's answer; run a column with that many steps, "
+            "and select it with options: {steps: N}"
+        )
+    if name not in COLUMNS:
         raise ValueError("rows have no such column")
     return name
 
 
 def _checked(selector: dict[str, Any]) -> dict[str, Any]:
-    if not isinstance(selector.get("options", {}), dict) or not isinstance(selector.get("step", 0), int):
-        raise ValueError("options takes a mapping, and step a whole number")
+    if not isinstance(selector.get("options", {}), dict):
+        raise ValueError("options takes a mapping")
     for name, wanted in selector.items():
         if COLUMNS.get(name, "str") != "str" and any(isinstance(value, str) for value in _as_list(wanted)):
             raise ValueError(f"{name} does not hold text")
@@ -39,14 +44,15 @@ Selector = Annotated[dict[Column, Any], AfterValidator(_checked)]
 class Claim(Settings):
     """On the rows that match any of ``where``, ``subject`` is ``at_least`` dB above every one of ``rivals``.
 
-    A selector maps columns to a value or a list of them; ``options`` maps to some of the method's options, and ``step``
-    takes PSNR from the curve. Settings are pooled, except that the claim must hold for ``each`` value of these columns.
-    ``data`` is the paper's data set; any other is named as a stand-in.
+    A selector maps columns to a value or a list of them; ``options`` maps to some of the method's options.
+    Settings are pooled, except that the claim must hold for ``each`` value of these columns.
+    ``data`` is the paper's data set; any other is named as a stand-in. ``note`` is shown with the verdict.
     """
 
     text: str
     source: str = ""
     data: str = ""
+    note: str = ""
     suites: Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
     where: Annotated[list[Selector], BeforeValidator(_as_list), Field(min_length=1)] = [{}]
     subject: Selector
@@ -70,6 +76,11 @@ def matches(rows: pd.DataFrame, selector: Selector) -> pd.Series:
         if name == "options":
             fitting = [text for text in rows.options.unique() if wanted.items() <= json.loads(text).items()]
             chosen &= rows.options.isin(fitting)
-        elif name != "step":
+        else:
             chosen &= rows[name].isin(_as_list(wanted))
     return chosen
+
+
+def asks_for_steps(selector: Selector) -> bool:
+    """Whether it names a count of steps, so that its rows are meant to have that many."""
+    return "steps" in selector or "steps" in selector.get("options", {})
