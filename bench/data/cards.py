@@ -1,8 +1,9 @@
 """Data set cards: where the files are, whose they are, how they are split and how they become images."""
 
+import posixpath
 from collections import Counter
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import pydantic
 
@@ -16,7 +17,7 @@ Split = Literal["train", "validation", "test"]
 class File(Settings):
     path: str
     subject: str = ""  # none for a file that is no image, such as a mask
-    sha256: str | None = None
+    sha256: Annotated[str, pydantic.StringConstraints(to_lower=True)] | None = None
     package: str | None = None  # the installed package that holds the file
 
 
@@ -48,6 +49,21 @@ class Card(Settings):
         contents = Counter(file.sha256 for file in self.files if file.sha256)
         if twins := [file.path for file in self.files if contents[file.sha256 or ""] > 1]:
             raise ValueError(f"duplicate files: {', '.join(twins)}")
+        places = Counter((file.package, posixpath.normpath(file.path)) for file in self.files)
+        if repeated := [path for (_, path), count in places.items() if count > 1]:
+            raise ValueError(f"files listed more than once: {', '.join(repeated)}")
+        return self
+
+    @pydantic.model_validator(mode="after")
+    def _nobody_dropped(self) -> Self:
+        in_splits = {subject for split in self.splits.values() for subject in split}
+        with_files = {file.subject for file in self.files if file.subject}
+        if unplaced := sorted(with_files - in_splits):
+            raise ValueError(f"subjects that no split names: {', '.join(unplaced)}; add each to one of the splits")
+        if absent := sorted(in_splits - with_files):
+            raise ValueError(f"subjects in splits that no file has: {', '.join(absent)}")
+        if self.files and self.layout != "listed":
+            raise ValueError(f"layout: {self.layout} reads a whole folder, so it takes no files")
         return self
 
 

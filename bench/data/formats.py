@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from bench.data import dicom
+from bench.data.intensities import LUMINANCE
 from bench.errors import UsageError
 
-AIR = -1024  # Hounsfield units; scanners pad the corners with lower values
-LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 MOST_VALUES = 2**28  # in one file: 1 GiB as float32
 
 
@@ -73,26 +73,18 @@ def _nifti(path: Path, key: str | None) -> np.ndarray:
     if (key or ("0" if volumes == 1 else "")) not in map(str, range(volumes)):
         raise ValueError(f"choose a volume by adding ::NUMBER to the path, from 0 to {volumes - 1}")
     values = np.atleast_3d(scan.dataobj[(..., *np.unravel_index(int(key or 0), scan.shape[3:]))])
+    if values.dtype.names:  # RGB or RGBA
+        values = np.stack([values[colour] for colour in "RGB"], -1) @ LUMINANCE
     values = nibabel.apply_orientation(values, nibabel.io_orientation(scan.affine)).squeeze()
     return np.flip(values.T, -2)
 
 
 def _dicom(path: Path, key: str | None) -> np.ndarray:
-    """Rescaled values. For CT these are Hounsfield units above air, so that they are proportional to attenuation."""
-    import pydicom.pixels
-
-    scan = pydicom.dcmread(path, defer_size="64 KB")
-    _limit((int(scan.get("NumberOfFrames") or 1), scan.Rows, scan.Columns))
-    shared = (scan.get("SharedFunctionalGroupsSequence") or [{}])[0]  # enhanced multi-frame files rescale here
-    rescale = (shared.get("PixelValueTransformationSequence") or [scan])[0]
-    values = pydicom.pixels.apply_modality_lut(scan.pixel_array, rescale).astype(np.float32)
-    if scan.PhotometricInterpretation == "PALETTE COLOR":
-        return pydicom.pixels.apply_color_lut(scan.pixel_array, scan)[..., :3] @ LUMINANCE
-    if scan.SamplesPerPixel > 1:
-        return values @ LUMINANCE
-    if scan.get("Modality") == "CT":
-        return np.maximum(values, AIR) - AIR
-    return values.max() - values if scan.PhotometricInterpretation == "MONOCHROME1" else values
+    scan = dicom.read_file(path, defer_size="64 KB")
+    if "Rows" not in scan:
+        raise ValueError("it is a DICOM file without an image")
+    _limit((dicom.frame_count(scan), scan.Rows, scan.Columns))
+    return dicom.pixels(scan)
 
 
 def _picture(path: Path, key: str | None) -> np.ndarray:
@@ -120,13 +112,25 @@ def _tiff(path: Path, key: str | None) -> np.ndarray:
     return values.squeeze()
 
 
+def _kspace_of(file: Any) -> Any:
+    """The k-space in an open HDF5 file that is laid out as fastMRI's are."""
+    if any("xml" in getattr(group, "keys", tuple)() for group in file.values()):
+        raise ValueError(
+            "it is an ISMRMRD file, which lists single readouts; sort them into an array of (slices, coils, H, W) "
+            "with the ismrmrd package, and save that as .npy"
+        )
+    if not hasattr(file.get("kspace"), "shape"):
+        raise ValueError(f"a .h5 file needs an array named kspace, as in fastMRI; it holds: {', '.join(file)}")
+    _limit(file["kspace"].shape)
+    return file["kspace"]
+
+
 def read_fastmri_kspace(path: Path, key: str | None) -> np.ndarray:
     """(slices, H, W), or (slices, coils, H, W)."""
     import h5py
 
     with h5py.File(path) as file:
-        _limit(file["kspace"].shape)
-        return file["kspace"][()]
+        return _kspace_of(file)[()]
 
 
 def _fastmri(path: Path, key: str | None) -> np.ndarray:
@@ -135,11 +139,11 @@ def _fastmri(path: Path, key: str | None) -> np.ndarray:
     import scipy.fft
 
     with h5py.File(path) as file:
+        kspace = _kspace_of(file)
         reference = file.get("reconstruction_esc", file.get("reconstruction_rss"))
         if "mask" in file or reference is None:
             raise ValueError("no ground truth: use fastMRI's training or validation files, or 'bench reconstruct'")
-        (height, width), kspace = reference.shape[-2:], file["kspace"]
-        _limit(kspace.shape)
+        height, width = reference.shape[-2:]
         top, left = max(0, (kspace.shape[-2] - height) // 2), max(0, (kspace.shape[-1] - width) // 2)
         slices = []
         for k in kspace:
@@ -185,13 +189,15 @@ def reader_for(path: Path) -> Reader | None:
     for ending, reader in READERS.items():
         if path.name.lower().endswith(ending):
             return reader
-    import pydicom.misc
-
-    return _dicom if path.is_file() and pydicom.misc.is_dicom(path) else None
+    return _dicom if path.is_file() and dicom.has_signature(path) else None
 
 
 def is_dicom(path: Path) -> bool:
     return reader_for(path) is _dicom
+
+
+def is_nifti(path: Path) -> bool:
+    return reader_for(path) is _nifti
 
 
 def split_key(spec: str | Path) -> tuple[Path, str | None]:
@@ -215,9 +221,8 @@ def read_array(path: Path, key: str | None = None, reader: Reader | None = None)
     return array
 
 
-def read_slices(path: Path, key: str | None = None) -> np.ndarray:
-    """A file's images as real (slices, H, W). MATLAB and BART keep slices last; else a last 3 or 4 is colour."""
-    stored = read_array(path, key)
+def as_slices(stored: np.ndarray, path: Path) -> np.ndarray:
+    """A file's numbers as real (slices, H, W). MATLAB and BART keep slices last; else a last 3 or 4 is colour."""
     array = (np.abs(stored) if np.iscomplexobj(stored) else stored).squeeze()
     if array.ndim == 3 and reader_for(path) in (_matlab, _bart):
         array = np.moveaxis(array, 2, 0)
@@ -226,3 +231,8 @@ def read_slices(path: Path, key: str | None = None) -> np.ndarray:
     if array.ndim not in (2, 3):
         raise UsageError(f"{path}: expected an image or a stack of images, found shape {stored.shape}")
     return array.reshape(-1, *array.shape[-2:])
+
+
+def read_slices(path: Path, key: str | None = None) -> np.ndarray:
+    """A file's images as real (slices, H, W)."""
+    return as_slices(read_array(path, key), path)

@@ -139,9 +139,9 @@ def test_folders_named_after_splits_may_not_share_a_patient(tmp_path):
     for split, patient in (("train", "1"), ("validation", "2"), ("test", "1")):
         (tmp_path / split).mkdir()
         dicom(tmp_path / split / "scan.dcm", PatientID=patient, SeriesInstanceUID=pydicom.uid.generate_uid())
-    assert len(read(tmp_path, "validation")) == 1
-    with pytest.raises(UsageError, match="both train/ and test/"):
-        read(tmp_path)
+    for split in ("train", "validation", "test"):
+        with pytest.raises(UsageError, match="both train/ and test/"):
+            read(tmp_path, split)
 
 
 @pytest.mark.data
