@@ -19,6 +19,11 @@ MEASURED = [
     *("status", "psnr", "ssim", "seconds", "steps", "parameters", "sampled"),
     *("precision", "hardware", "notes", "key"),
 ]
+DESCRIBING = {
+    name: "object" if dtype == "str" else dtype
+    for name, dtype in COLUMNS.items()
+    if name not in (*MEASURED, "image", "truth")
+}
 POINT = ["key", "step", "psnr", "ssim"]
 
 
@@ -27,9 +32,9 @@ class Committed:
 
     def __init__(self, folder: RunFolder, cells: list[Cell]) -> None:
         self.folder, self._cells = folder, cells
-        self._exists = (folder.path / "samples.csv").exists()
-        self._record = folder.record() if self._exists else {"weights": {}}
-        self._all = folder.rows() if self._exists else pd.DataFrame(columns=list(COLUMNS))
+        exists = (folder.path / "samples.csv").exists()
+        self._record = folder.record() if exists else {"weights": {}}
+        self._all = folder.rows() if exists else pd.DataFrame(columns=list(COLUMNS))
         wanted = {inputs for cell in cells for inputs in inputs_of(cell)}
         self._rows = self._all[(self._all.status == "ok") & self._all.inputs.isin(wanted)]
         self._rows = self._rows[~self._rows.weights.isin(self._retrained())]
@@ -55,11 +60,15 @@ class Committed:
                 names.add(weights.name)
         return names
 
-    def is_current(self) -> bool:
-        """Whether the folder holds just the planned rows, all finished, under the planned names."""
-        planned = [(cell.part, cell.column.label, inputs) for cell in self._cells for inputs in inputs_of(cell)]
-        held = list(self._all[["part", "label", "inputs"]].itertuples(index=False, name=None))
-        return len(self._rows) == len(self._all) and held == planned
+    def is_current(self, rows: pd.DataFrame, record: dict[str, Any]) -> bool:
+        """Whether the folder holds just these rows, all finished and described alike, in the same tables."""
+        if len(self._rows) != len(rows) or len(self._all) != len(rows):
+            return False
+        planned, held = (
+            frame[list(DESCRIBING)].astype(DESCRIBING).reset_index(drop=True) for frame in (rows, self._all)
+        )
+        same_tables = all(record["config"][key] == self._record["config"][key] for key in ("tables", "figures"))
+        return same_tables and planned.to_csv() == held.to_csv()
 
     def write(self, rows: pd.DataFrame, curves: pd.DataFrame, record: dict[str, Any]) -> None:
         """Write a run of all the cells into the folder. Where a row is committed already, that one stays."""

@@ -110,8 +110,7 @@ class Reproduction:
                 return "stopped at the time limit while tuning; the same command goes on"
             run = self._run(name, config)
             committed = Committed(RunFolder(self.folder / name), run.cells)
-            if not committed.is_current():
-                self._compute(run, committed)
+            self._compute(run, committed)
             status = committed.folder.rows().status
         done = f"{(status == 'ok').sum()} of {len(status)} rows are finished"
         if (status == "failed").any():
@@ -129,6 +128,8 @@ class Reproduction:
                 run.cells, run.keys, worker.store, worker.failed, run.config.precision, run.folder.path
             )
             used = environments(lacking, run.keys, worker.store)
-            committed.write(rows, curves, provenance(run.config, run.cells, run.device, used))
-            write_tables(committed.folder)
-            write_figures(committed.folder, [kind for kind in run.config.figures if kind != "spectrum"], {})
+            record = provenance(run.config, run.cells, run.device, used)
+            if not committed.is_current(rows, record):
+                committed.write(rows, curves, record)
+                write_tables(committed.folder)
+                write_figures(committed.folder, [kind for kind in run.config.figures if kind != "spectrum"], {})
