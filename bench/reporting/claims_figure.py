@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,9 @@ TICKS = np.array([TIE, 0.3, 1, 3, 10, 30, 100])
 WIDTH, PLOT_LEFT, PLOT_RIGHT, MARGIN = 10.5, 4.3, 8.4, 0.1
 ABOVE, BELOW, LINE, PADDING = 0.55, 0.85, 0.15, 0.06
 CLAIM_CHARACTERS, COMPARISON_CHARACTERS = 62, 76
+SMALL_PRINT = {"size": 7, "color": GREY}
+
+StyledLines = list[tuple[str, dict[str, Any]]]
 
 
 def _text_lines(text: str, found: Finding) -> tuple[list[str], list[str]]:
@@ -40,10 +44,11 @@ def _row_height(text: str, found: Finding) -> float:
 def _write_row(page: Axes, middle: float, text: str, found: Finding) -> None:
     """The claim to the left of the plot, and the verdict to the right."""
     claim, compared = _text_lines(text, found)
-    left = [(line, {"size": 8.5}) for line in claim] + [(line, {"size": 7, "color": GREY}) for line in compared]
-    right = [(found.headline, {"weight": "bold", "color": COLOURS[found.verdict]})]
+    left: StyledLines = [(line, {"size": 8.5}) for line in claim]
+    left += [(line, SMALL_PRINT) for line in compared]
+    right: StyledLines = [(found.headline, {"weight": "bold", "color": COLOURS[found.verdict]})]
     if found.verdict != UNMEASURED:
-        right += [(found.difference, {"size": 7.5}), (found.rests_on, {"size": 7, "color": GREY})]
+        right += [(found.difference, {"size": 7.5}), (found.rests_on, SMALL_PRINT)]
     for x, lines in ((MARGIN, left), (PLOT_RIGHT + MARGIN, right)):
         first = middle - LINE * (len(lines) - 1) / 2
         for index, (line, style) in enumerate(lines):

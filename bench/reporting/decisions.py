@@ -128,11 +128,11 @@ def finding(claim: Claim, comparisons: pd.DataFrame) -> Finding:
     deciding, headline, remarks = decision.comparison, decision.verdict, []
     if decision.missing:
         remarks.append(f"It was not measured against {', '.join(decision.missing)}.")
+    remarks += caveats(deciding)
     if deciding.verdict == INCONCLUSIVE:
         remarks.append(f"{deciding.reason.capitalize()}.")
     elif deciding.reason == NO_DIFFERENCE and not decision.missing:
         headline = f"{headline}: {NO_DIFFERENCE}"
-    remarks += caveats(deciding)
     if deciding.data != deciding.dataset:
         remarks.append(f"The data set {deciding.dataset} is a stand-in for {claim.data}.")
     return Finding(
