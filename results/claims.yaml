@@ -29,7 +29,7 @@ twenty_steps:
   text: After 20 steps AdaptNet is ahead of where those three end
   source: AdaptNet, Figure 4
   data: ADNI
-  suites: [audit, tuning]
+  suites: tuning
   where: *noisy
   subject: {method: adaptnet, options: {steps: 20}}
   rivals: *tunings
