@@ -73,6 +73,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
             raise ValueError(f"a YAML file holds at most {MOST_YAML_BYTES:,} bytes")
         with path.open("rb") as file:
             content = _parse(file)
+    except yaml.scanner.ScannerError as error:
+        is_pasted = ":\N{NO-BREAK SPACE}".encode() in path.read_bytes()
+        hint = "; a colon is followed by a no-break space, where YAML needs an ordinary one" if is_pasted else ""
+        raise UsageError(f"{path}: {error}{hint}") from None
     except (OSError, *FAULTS) as error:
         raise UsageError(f"{path}: {_explained(error)}") from None
     if not isinstance(content, dict | None):

@@ -89,3 +89,9 @@ def test_a_path_that_needs_quotes_gets_a_hint(cli, tmp_path, argument):
     status, _, error = cli("run", "--suite", "mri_noisy", "--scale", "quick", argument)
     assert status == 2
     assert "goes in quotes" in error
+
+
+def test_a_no_break_space_after_a_key_is_named(tmp_path):
+    (tmp_path / "a.yaml").write_text("title:\N{NO-BREAK SPACE}mine\nsteps: 1\n", encoding="utf-8")
+    with pytest.raises(UsageError, match="no-break space"):
+        read_yaml(tmp_path / "a.yaml")
