@@ -1,7 +1,7 @@
 """The one rule for output: a command replaces or removes a file only if the product wrote what is in it.
 
 Each folder's hidden ``.generated`` lists what was written there: a line holds a name, a tab and the content's SHA-256.
-A name alone stands for any content. That is for a run's own records, which a rerun must be able to repair.
+A name alone, as release 0.2.0 wrote it, stands for any content. A run's rows are the product's if its ``run.json`` is.
 
 For one output file, call `check` before the work and write it through `writing`.
 """
@@ -93,6 +93,15 @@ def write_text(path: Path, text: str, mark: bytes | None = None) -> None:
     """Write UTF-8 through `writing`."""
     with writing(path, mark) as temporary:
         temporary.write_bytes(text.encode())
+
+
+def append_text(path: Path, text: str) -> None:
+    """Add UTF-8 to the end of anybody's file, which loses nothing. The file stays whose it was."""
+    was_ours = _matches(path, _ledger(path.parent).get(path.name, ()))
+    with path.open("ab") as file:
+        file.write(text.encode())
+    if was_ours:
+        _note(path, file_digest(path))
 
 
 def claim(path: Path) -> None:

@@ -10,9 +10,9 @@ from pydicom.data import get_testdata_file
 import bench
 
 folder = Path("my scans")
-folder.mkdir(exist_ok=True)
-for name in ("MR_small.dcm", "examples_overlay.dcm"):
-    shutil.copy(get_testdata_file(name, download=False), folder)
+for split, name in {"train": "MR_small.dcm", "test": "examples_overlay.dcm"}.items():  # two different people
+    (folder / split).mkdir(parents=True, exist_ok=True)
+    shutil.copy(get_testdata_file(name, download=False), folder / split)
 
 train = ["train", "--out", "mine.safetensors", f"dataset={folder}", "start=brain_noisy", "size=[64,64]"]
 subprocess.run([sys.executable, "-m", "bench", *train, "steps=10", "batch=1", "lr=5e-5"], check=True)
@@ -23,7 +23,7 @@ rows = bench.run(
     datasets=[folder],
     masks=["radial"],
     ratios=[0.25],
-    backbones=["brain_noisy", "mine.safetensors"],  # the second has seen these scans: test on others
+    backbones=["brain_noisy", "mine.safetensors"],
     methods=["zero_filled", "pretrained"],
     out="runs/own_scans",
 )

@@ -63,7 +63,7 @@ def test_a_method_and_a_suite_of_ones_own(python, tmp_path):
 
 def test_own_scans(python):
     out = python("examples/own_scans.py")
-    assert "supervised on my scans, 2 images" in out
+    assert "supervised on own data, 1 image," in out
     assert "series-" in out
 
 

@@ -12,6 +12,7 @@ import bench
 from bench.errors import UsageError
 
 SCALES = ("quick", "reference", "full")
+RESUMING = ("run", "tune", "train", "reproduce")  # the commands that save their work as they go
 
 
 class _Parser(argparse.ArgumentParser):
@@ -115,15 +116,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     """0 on success, 1 if work failed or PSNR drifted, 2 for bad input, 130 if interrupted."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may hold what the terminal's encoding lacks
+    resumes = False
     try:
         arguments, keys = _parser().parse_known_args(argv)
         if keys and not arguments.takes_keys:
             raise UsageError(f"unexpected argument {keys[0]!r} (see python -m bench {arguments.command} --help)")
         arguments.keys = keys
+        resumes = arguments.command in RESUMING and not getattr(arguments, "dry_run", False)
         return importlib.import_module(f"bench.cli.{arguments.command}").main(arguments)
     except (UsageError, OSError) as error:
         print("error:", *str(error).split(), file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
-        print("interrupted; finished work is kept, and the same command goes on", file=sys.stderr)
+        print(
+            "interrupted; the same command goes on from what was saved" if resumes else "interrupted", file=sys.stderr
+        )
         return 130

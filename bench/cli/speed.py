@@ -7,11 +7,13 @@ from typing import Any
 
 from tabulate import tabulate
 
-from bench.atomic import write_text
+from bench import ownership
 from bench.engine import choose_device
 from bench.errors import unknown, validated
 from bench.speed.cases import CASES, Workload, measure
 from bench.yaml_files import parse_overrides
+
+MARK = b'\n  "seconds_per_image": '  # what tells a file of release 0.2.0 from a user's own
 
 
 def _table(rows: list[dict[str, Any]]) -> str:
@@ -30,6 +32,8 @@ def main(arguments: Namespace) -> int:
         if name not in CASES:
             raise unknown("case", name, CASES)
     choose_device(workload.device)
+    if arguments.json:
+        ownership.check(arguments.json, MARK)
     rows = []
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for name in arguments.case or CASES:
@@ -37,6 +41,6 @@ def main(arguments: Namespace) -> int:
                 rows.append(pool.submit(measure, name, engine, workload).result())
                 print(f"{name}, {engine}: {rows[-1]['seconds_per_image']:.3f} s an image", file=sys.stderr)
                 if arguments.json:
-                    write_text(arguments.json, json.dumps(rows, indent=1) + "\n")
+                    ownership.write_text(arguments.json, json.dumps(rows, indent=1) + "\n", MARK)
     print(_table(rows))
     return 0

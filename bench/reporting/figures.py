@@ -14,9 +14,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import uniform_filter
 
-from bench.atomic import replacing
+from bench import ownership
+from bench.reporting.comparable import comparable
 from bench.reporting.names import named
 from bench.reporting.rows import RunFolder
+from bench.reporting.shared import SharedRun
 from bench.reporting.statistics import CONTROL, SCAN, controls
 from bench.reporting.summary import overall, with_gains
 
@@ -135,11 +137,12 @@ def figure_style() -> AbstractContextManager[None]:
 
 def draw_figures(folder: RunFolder, kinds: Collection[str]) -> dict[str, Figure]:
     """Those of ``kinds`` that the stored rows allow. Panels show each part's first setting, where images were kept."""
-    rows, curves, figures = folder.rows(), folder.curves(), {}
+    run = SharedRun(folder.path)
+    rows, curves, figures = run.rows(), run.curves(), {}
     done = named(rows[rows.status == "ok"])
     if "averaged" in kinds and (figure := averaged_figure(done, curves)):
         figures["averaged"] = figure
-    if "cost" in kinds and (figure := cost_figure(rows)):
+    if "cost" in kinds and (figure := cost_figure(comparable(rows, ["part", "protocol"]))):
         figures["cost"] = figure
     if "curves" in kinds and len(curves):
         figures["curves"] = curves_figure(curves)
@@ -158,6 +161,6 @@ def write_figures(folder: RunFolder, kinds: Collection[str], others: dict[str, F
         figures = others | draw_figures(folder, kinds)
         files = {f"{name}.{ending}": figure for name, figure in figures.items() for ending in ("pdf", "png")}
         for name, figure in files.items():
-            with replacing(folder.path / "figures" / name) as temporary:
+            with ownership.writing(folder.path / "figures" / name) as temporary:
                 figure.savefig(temporary, dpi=DPI)
-    folder.own("figures", files)
+    ownership.keep_only(folder.path / "figures", files)

@@ -12,10 +12,12 @@ import pandas as pd
 
 from bench.atomic import copy_file
 from bench.errors import UsageError
-from bench.reporting.rows import RunFolder
+from bench.reporting.outputs import check_outputs
+from bench.reporting.rows import RunFolder, computed_by
 
 CELL = ["part", "dataset", "split", "mask", "ratio", "noise", "views", "coils", "backbone", "label", "protocol"]
 UNIT = [*CELL, "sample", "seed"]
+SCAN = ["part", "dataset", "split", "sample", "mask", "ratio", "seed"]
 SAME_IN_A_CELL = ["method", "options", "weights", "noise_model", "projector"]
 TOLERANCE = 0.02  # dB between two machines' results for one unit
 
@@ -50,6 +52,10 @@ def _join_rows(rows: pd.DataFrame) -> pd.DataFrame:
         _refuse(rows, rows.groupby(CELL, dropna=False)[name].transform("nunique") > 1, name)
     done = rows[rows.status == "ok"]
     _refuse(done, done.groupby(["part", "dataset", "sample"]).truth.transform("nunique") > 1, "their clean image")
+    # Rows of release 0.2.0 have no inputs, and its records no hashes of masks. Their sampled share still tells.
+    _refuse(done, done.groupby(SCAN, dropna=False).sampled.transform("nunique") > 1, "their mask")
+    known = done[done.inputs != ""]
+    _refuse(known, known.groupby(UNIT, dropna=False).inputs.transform("nunique") > 1, "the content of their inputs")
     psnr = done.groupby(UNIT, dropna=False).psnr
     _refuse(done, psnr.transform("max") - psnr.transform("min") > TOLERANCE, f"PSNR by over {TOLERANCE} dB")
     placed = rows.assign(place=rows.groupby(UNIT, dropna=False, sort=False).ngroup(), open=rows.status != "ok")
@@ -57,7 +63,8 @@ def _join_rows(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _join_records(records: list[dict[str, Any]]) -> dict[str, Any]:
-    joined: dict[str, Any] = records[0] | {"datasets": {}, "weights": {}, "merged": records}
+    joined: dict[str, Any] = records[0] | {"datasets": {}, "weights": {}, "files": {}, "merged": records}
+    joined["computed_by"] = computed_by({"merged": records})
     for record in records:
         if record["config"]["suite"] != joined["config"]["suite"]:
             raise UsageError(
@@ -66,6 +73,9 @@ def _join_records(records: list[dict[str, Any]]) -> dict[str, Any]:
         for name, weights in record["weights"].items():
             if joined["weights"].setdefault(name, weights)["sha256"] != weights["sha256"]:
                 raise UsageError(f"the runs conflict: their weights named {name} differ; give both the same file")
+        for name, content in record.get("files", {}).items():
+            if joined["files"].setdefault(name, content) != content:
+                raise UsageError(f"the runs conflict: their files named {name} differ; rename one, and run it again")
         for name, dataset in record["datasets"].items():  # the hash covers one run's images, so stays with that run
             joined["datasets"][name] = dataset | {"sha256": None}
     return joined
@@ -79,6 +89,7 @@ def merge(sources: Sequence[Path], out: RunFolder) -> pd.DataFrame:
         if (out.path / "run.json").exists() and out.path.resolve() not in [f.path.resolve() for f in folders]:
             folders.insert(0, out)  # what is there already is not lost
         record = _join_records([folder.record() for folder in folders])
+        check_outputs(out, record["config"])
         rows = _join_rows(pd.concat([folder.rows() for folder in folders], ignore_index=True))
         curves = pd.concat([folder.curves() for folder in folders]).drop_duplicates(["part", "label", "key", "step"])
         for folder in folders:

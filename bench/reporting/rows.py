@@ -1,18 +1,19 @@
 """The files of a run: ``samples.csv``, ``curves.csv`` and ``run.json``."""
 
 import json
-import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from bench import ownership
 from bench.atomic import write_text
 from bench.errors import UsageError
 
 FORMAT = 1
+FOLDERS = ("tables", "figures", "images")
 LOCK = ".bench.lock"  # it also marks a folder as a run's
 
 
@@ -66,6 +67,13 @@ def read_csv(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
     return frame.assign(**absent, **text)
 
 
+def computed_by(record: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Each distinct commit, versions and device that computed some of a run's rows."""
+    sources = record.get("computed_by") or [each for run in record.get("merged", ()) for each in computed_by(run)]
+    found = [{key: source.get(key) for key in ("commit", "versions", "device")} for source in sources or [record]]
+    return [each for index, each in enumerate(found) if each not in found[:index]]
+
+
 def below_budget(rows: pd.DataFrame) -> pd.Series:
     """Whether each row had fewer steps or less training than its method's source."""
     return (rows.steps < rows.full_budget).fillna(False).astype(bool) | rows.short_training
@@ -83,7 +91,7 @@ class RunFolder:
         file = self.path / "run.json"
         try:
             record = json.loads(file.read_bytes())
-            version = record["format"]
+            version, _ = int(record["format"]), record["config"]["suite"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{self.path} is not the folder of a run: {file.name}: {error}") from error
         if version > FORMAT:
@@ -105,9 +113,8 @@ class RunFolder:
 
     def check_writable(self) -> None:
         """Refuse a place that cannot be written, or whose files of the same names are someone else's."""
-        nearest = next(path for path in (self.path.resolve(), *self.path.resolve().parents) if path.exists())
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise UsageError(f"cannot write to {self.path}: {nearest} is not a writable folder")
+        for name in ("", *FOLDERS):
+            ownership.check_writable(self.path / name)
         if any((self.path / name).exists() for name in ("samples.csv", "curves.csv", "run.json")):
             try:
                 self.record()
@@ -119,15 +126,3 @@ class RunFolder:
         write_text(self.path / "run.json", json.dumps(record, indent=1) + "\n")
         write_csv(self.path / "samples.csv", rows, COLUMNS)
         write_csv(self.path / "curves.csv", curves, CURVE_COLUMNS)
-
-    def owned(self, folder: str) -> set[Path]:
-        """The files of ``folder`` that a run made."""
-        index = self.path / folder / ".generated"
-        return {index.parent / Path(name).name for name in (index.read_text().split() if index.exists() else ())}
-
-    def own(self, folder: str, names: Collection[str]) -> None:
-        """Record which files of ``folder`` were just made, and remove those that only an earlier run made."""
-        for path in self.owned(folder):
-            if path.name not in names:
-                path.unlink(missing_ok=True)
-        write_text(self.path / folder / ".generated", "".join(f"{name}\n" for name in sorted(names)))

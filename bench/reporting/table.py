@@ -7,6 +7,7 @@ import pandas as pd
 
 from bench.reporting.captions import caption, timed_on
 from bench.reporting.cells import DASH, SHORT, TIED, UNCONVERGED, Figure, Heading, Table, Value, legend, plain
+from bench.reporting.comparable import comparable
 from bench.reporting.intervals import intervals_table, tied_with_best
 from bench.reporting.layout import Layout
 from bench.reporting.names import HEADINGS, headings, named
@@ -18,10 +19,15 @@ DIGITS = {"psnr": 2, "ssim": 3}
 
 
 def _row_dimensions(rows: pd.DataFrame, layout: Layout) -> list[str]:
+    """The layout's, and each other that varies within a cell or between the methods that are ranked together."""
     chosen: list[str] = list(layout.rows)
     for dimension in HEADINGS:
         cell = [*chosen, *layout.columns]
-        if dimension not in (*cell, "size") and rows.groupby(cell)[dimension].nunique().max() > 1:
+        if dimension in (*cell, "size"):
+            continue
+        # A method that uses a denoiser has that as its backbone, and is still ranked with the others.
+        place = [name for name in cell if name != "label" or dimension == "backbone"]
+        if rows.groupby(["protocol", *place])[dimension].nunique().max() > 1:
             chosen.insert(len(chosen) - len(layout.rows), dimension)
     return chosen
 
@@ -80,12 +86,14 @@ def _table(
     name: str, layout: Layout, rows: pd.DataFrame, run: pd.DataFrame, record: Mapping[str, Any], published: bool
 ) -> Table:
     down, across = _row_dimensions(rows, layout), list[str](layout.columns)
+    place = [dimension for dimension in down + across if dimension != "label"]
+    alike = comparable(rows, ["protocol", *place])
     ranked = bool((rows.protocol == "single").all())
-    means = _means(rows.assign(oracle=rows.oracle | (rows.label == layout.matched)), down + across, ranked)
+    means = _means(alike.assign(oracle=rows.oracle | (rows.label == layout.matched)), down + across, ranked)
     intervals = intervals_table(name, rows, run, means, down + across, record)
     if layout.ties and ranked and "label" in means:
-        means["tied"] = tied_with_best(rows, means, down + across)
-    places = means[[dimension for dimension in down + across if dimension != "label"]].drop_duplicates()
+        means["tied"] = tied_with_best(alike, means, down + across)
+    places = means[place].drop_duplicates()
     printed = published_cells(
         record["config"]["suite"], name.removesuffix("_redrawn"), places, None if published else layout.published
     )
@@ -105,6 +113,8 @@ def _table(
             values.append(value)
         columns.append(("",) * (len(across) - 1) + (heading,))
     text = caption(layout.caption, rows, record, layout.ssim)
+    if not alike.status.equals(rows.status):
+        text += " A method that lacks some of the scans that its rivals have is a dash."
     if "seconds" in layout.extras:
         text += f" {timed_on(rows)}"
     if quoting:
@@ -144,5 +154,5 @@ def build_tables(
             title = name if protocol == "single" else f"{name}_{protocol}"
             tables.append(_table(title, layout, shown, run, record, published))
             if layout.summary and protocol == "single":
-                tables += summary_tables(name, shown, layout.matched, record)
+                tables += summary_tables(name, comparable(shown, ["part"]), layout.matched, record)
     return tables

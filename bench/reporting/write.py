@@ -6,10 +6,12 @@ from collections.abc import Callable
 import pandas as pd
 from tabulate import tabulate
 
-from bench.atomic import write_text
+from bench import ownership
 from bench.reporting.cells import Table
 from bench.reporting.latex import latex_document, latex_table
+from bench.reporting.outputs import restore_lists
 from bench.reporting.rows import RunFolder, as_text
+from bench.reporting.shared import SharedRun
 from bench.reporting.table import build_tables
 
 
@@ -48,8 +50,9 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def write_tables(folder: RunFolder, published: bool = False, ties: bool = False) -> str:
     """Write ``tables/`` from the stored rows, and return the tables as text."""
-    record = folder.record()
-    built = build_tables(folder.rows(), record, published, ties)
+    run = SharedRun(folder.path)
+    record = run.record()
+    built = build_tables(run.rows(), record, published, ties)
     tables = [table for main in built for table in main.with_intervals]
     files = {"document.tex": latex_document(tables)}
     for table in tables:
@@ -58,8 +61,11 @@ def write_tables(folder: RunFolder, published: bool = False, ties: bool = False)
             f"{table.name}.md": markdown_table(table),
             f"{table.name}.csv": csv_text(table.means),
         }
+    restore_lists(folder, record["config"])
+    for name in files:  # none is written unless all may be
+        ownership.check(folder.path / "tables" / name)
     for name, text in files.items():
-        write_text(folder.path / "tables" / name, text)
-    folder.own("tables", files)
+        ownership.write_text(folder.path / "tables" / name, text)
+    ownership.keep_only(folder.path / "tables", files)
     # The error bars come first, so that a long list does not push the table itself off the screen.
     return "".join(terminal_table(table) for main in built for table in reversed(main.with_intervals))

@@ -11,6 +11,7 @@ from bench.reporting.layout import Layout
 from bench.training.recipe import Ratio, Side
 
 T = TypeVar("T")
+TRIALS = "Trials"  # the title of the runs that `bench tune` makes
 
 
 def listed(value: Any) -> Any:

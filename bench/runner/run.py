@@ -1,6 +1,6 @@
 """`bench.run`: a suite from its name to its tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from filelock import FileLock
 
+from bench import ownership
 from bench.atomic import write_text
 from bench.engine import Engine, choose_device
 from bench.hashing import digest, file_digest
@@ -19,7 +20,8 @@ from bench.runner.collect import collect
 from bench.runner.config import Config
 from bench.runner.dispatch import Dispatcher
 from bench.runner.estimate import training_minutes
-from bench.runner.keys import Keys
+from bench.runner.folder import check_apart_from_data, check_folder, check_merged_rows_stay, earlier_record
+from bench.runner.keys import KEY_LENGTH, Keys
 from bench.runner.plan import Scan, plan
 from bench.runner.provenance import environments, headline, provenance
 from bench.runner.store import Store
@@ -55,13 +57,19 @@ class Run:
     def __init__(self, config: Config, folder: RunFolder, store: Path, deadline: float, quiet: bool) -> None:
         engine, self.device = _hardware(config)
         self.config = config.model_copy(update={"precision": engine.precision})
-        folder.check_writable()
+        check_folder(folder, config)
         self.folder, self.say = folder, speaker(quiet)
         self.cells, self.keys = plan(self.config), Keys(engine, self.device)
+        check_apart_from_data(folder, self.cells)
+        check_merged_rows_stay(folder, self._row_keys())
         units = Store(Path(config.store) if config.store else store)
+        ownership.check_writable(units.root)
         self.worker = Worker(units, engine, self.device, folder.path / "errors.log", deadline, quiet)
         self.dispatcher = Dispatcher(self.config, self.cells, self.worker, folder.path)
         self.models = untrained(self.cells) if config.train else []
+
+    def _row_keys(self) -> Iterator[str]:
+        return (key[:KEY_LENGTH] for cell in self.cells if cell.ready for key in self.keys.of(cell))
 
     def announce(self, dry_run: bool) -> None:
         self.say(headline(self.config, self.cells))
@@ -79,14 +87,19 @@ class Run:
         """Train and compute what is missing, write the folder's files, and return its rows."""
         config, folder, worker = self.config, self.folder, self.worker
         folder.path.mkdir(parents=True, exist_ok=True)
+        folder.lock.touch()  # before anything is stored, so that nothing here is ever read as scans
         self.dispatcher.fill(self.models, self.keys)
         with FileLock(folder.lock):  # two runs in one folder must not interleave their files
+            check_merged_rows_stay(folder, self._row_keys())  # a merge may have come in the meantime
             rows, curves = collect(self.cells, self.keys, worker.store, worker.failed, config.precision, folder.path)
             if worker.died:
                 rows["status"] = rows.status.replace(["not run", "no model"], "failed")
-            used = environments(self.cells, self.keys, worker.store)
-            folder.write(rows, curves, provenance(config, self.cells, self.device, used))
-            folder.own("images", {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())})
+            record = provenance(config, self.cells, self.device, environments(self.cells, self.keys, worker.store))
+            if merged := earlier_record(folder).get("merged"):
+                record["merged"] = merged
+            folder.write(rows, curves, record)
+            images = {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())}
+            ownership.keep_only(folder.path / "images", images)
             self.say(write_tables(folder))
             _draw(folder, config.figures, self.cells[0].scans[:2])
             return folder.rows()
@@ -137,7 +150,7 @@ def _draw(folder: RunFolder, kinds: Sequence[str], first: list[Scan]) -> None:
     """Drawing takes seconds, so is skipped where the same code already drew these very rows."""
     sources = [folder.path / "samples.csv", *sorted(PACKAGE.glob("reporting/*.py"))]
     stamp, state = folder.path / "figures" / ".drawn", digest(kinds, [file_digest(path) for path in sources])
-    if stamp.exists() and stamp.read_text() == state and all(path.exists() for path in folder.owned("figures")):
+    if stamp.exists() and stamp.read_text() == state and all(map(Path.exists, ownership.listed(stamp.parent))):
         return
     from bench.reporting.figures import write_figures
     from bench.reporting.spectrum import spectrum_figure

@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from bench.data.cards import card_names
 from bench.errors import Settings, unknown
+from bench.private_paths import last_part
 
 Ratio = Annotated[float, Field(gt=0, le=1)]
 Side = Annotated[int, Field(ge=16)]
@@ -88,10 +89,11 @@ class Recipe(Settings):
 
     def summary(self, images: int | None = None) -> str:
         """The data and the budget, for captions. It holds no path, and no name of a user's folder."""
+        noun = "image" if images == 1 else "images"
         share = f"{self.fraction:.0%} of " if self.fraction < 1 else ""
-        data = f"{share}{_data_name(self.dataset)}" + (f", {images} images" if images else "")
+        data = f"{share}{_data_name(self.dataset)}" + (f", {images} {noun}" if images else "")
         shape = (self.patch, self.patch) if self.patch else self.size
         budget = f"{self.steps} steps at batch {self.batch}" + (" of {}x{}".format(*shape) if shape else "")
-        origin = f"warm-started from {Path(self.start).name}" if self.start else "from scratch"
+        origin = f"warm-started from {last_part(self.start)}" if self.start else "from scratch"
         network = "".join(f", {key} {value}" for key, value in self.shape.items())
         return f"{self.objective} on {data}, {budget}, {origin}{network}"

@@ -1,16 +1,18 @@
 """The file that `bench tune` writes, and the shipped one that gives methods their defaults."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from bench.atomic import write_text
+from bench import ownership
 from bench.errors import Settings, UsageError, validated
 from bench.locations import bundled
 from bench.yaml_files import read_yaml
+
+MARK = b"\n  search_space:"  # what tells a file of release 0.2.0 from one that was written by hand
 
 
 class Choice(Settings):
@@ -41,11 +43,34 @@ def read_choices(path: Path) -> dict[str, Choice]:
     return {name: validated(Choice, entry, f"{path}, {name}") for name, entry in entries.items()}
 
 
+def _as_yaml(choices: Mapping[str, Choice]) -> str:
+    content = {name: choice.model_dump(exclude_unset=True) for name, choice in choices.items()}
+    return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
+
+
+def _can_append(path: Path, names: Collection[str]) -> bool:
+    """Whether the file lacks these methods, and stays valid YAML with more lines at its end."""
+    if not path.is_file() or read_choices(path).keys() & names:
+        return False
+    try:
+        return "appended" in yaml.safe_load(path.read_bytes() + b"\nappended: true")
+    except yaml.YAMLError:
+        return False
+
+
+def check_choices(path: Path, names: Collection[str]) -> None:
+    """Refuse a file that `write_choices` could not give these methods' entries without losing what a user wrote."""
+    if not _can_append(path, names):
+        ownership.check(path, MARK)
+
+
 def write_choices(path: Path, choices: Mapping[str, Choice]) -> None:
-    """Entries of other methods that the file already holds are kept."""
-    entries = (read_choices(path) if path.exists() else {}) | dict(choices)
-    content = {name: choice.model_dump() for name, choice in entries.items()}
-    write_text(path, yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True))
+    """Entries of other methods that the file already holds are kept. New ones are appended, whoever wrote the file."""
+    if _can_append(path, choices):
+        ownership.append_text(path, "\n" + _as_yaml(choices))
+    else:
+        earlier = read_choices(path) if path.exists() else {}
+        ownership.write_text(path, _as_yaml(earlier | dict(choices)), MARK)
 
 
 @functools.cache

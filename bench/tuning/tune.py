@@ -13,10 +13,10 @@ from bench.registry import method_class
 from bench.reporting.captions import data_and_scans
 from bench.reporting.names import named
 from bench.reporting.rows import RunFolder
-from bench.runner.config import Config, Entry
+from bench.runner.config import TRIALS, Config, Entry
 from bench.runner.plan import grids_of
 from bench.runner.run import LOCAL, Run, configure
-from bench.tuning.choices import Choice, read_choices, write_choices
+from bench.tuning.choices import Choice, check_choices, write_choices
 from bench.tuning.search import Point, Search
 
 FEWEST_TRIALS = 8
@@ -96,10 +96,10 @@ def tune(
         raise UsageError(f"tuning always uses {key}={FIXED[key]}; leave {key} out")
     deadline, say = deadline_after(time_limit), speaker(quiet)
     config = configure(suite, scale, overrides | FIXED)
-    config = config.model_copy(update={"parts": grids_of(config), "tables": {}, "title": "Trials", "figures": []})
+    config = config.model_copy(update={"parts": grids_of(config), "tables": {}, "title": TRIALS, "figures": []})
     folder, searches = RunFolder(Path(out) if out else LOCAL / f"{config.suite}_tuning"), _searches(config)
-    if (file := folder.path / "tuned.yaml").exists():
-        read_choices(file)  # refuse now a file that could not be added to afterwards
+    file = folder.path / "tuned.yaml"
+    check_choices(file, searches)
     tried: list[Entry] = []
     for number in range(1, trials + 1):
         points: dict[str, Point] = {name: p for name, s in searches.items() if (p := s.propose()) is not None}
