@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import pydantic
 
+MOST_SHOWN = 200  # characters of a value in a message
+
 
 class UsageError(ValueError):
     """Bad input. The command line prints its message on one line and exits with status 2."""
@@ -34,6 +36,8 @@ def validated(schema: type[S], values: Mapping[str, Any], where: str) -> S:
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(str(part) for part in fault["loc"] if not isinstance(part, int))
-        given = f"{key} is missing" if fault["type"] == "missing" else f"{key}={fault['input']!r}"
+        value = repr(fault["input"])
+        value = value if len(value) <= MOST_SHOWN else f"{value[:MOST_SHOWN]}..."
+        given = f"{key} is missing" if fault["type"] == "missing" else f"{key}={value}"
         reason = fault["msg"].removeprefix("Value error, ")
         raise UsageError(f"{where}: {given}: {reason}" if key else f"{where}: {reason}") from None

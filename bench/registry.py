@@ -28,20 +28,20 @@ _CODE_WHEN_LOADED: weakref.WeakKeyDictionary[type[Method], str | None] = weakref
 _PLUGIN_FOLDERS: list[str] = []
 
 
-def method_files(method: type[Method]) -> set[Path]:
-    """The files of a method, its bases and their helpers. A class typed at a prompt or in a notebook has none."""
-    files: set[Path] = set()
+def method_files(method: type[Method]) -> dict[str, Path]:
+    """The files of a method, its bases and their helpers, by module. A class typed at a prompt has none."""
+    files: dict[str, Path] = {}
     for name in {base.__module__ for base in method.__mro__ if base.__module__.partition(".")[0] not in SHARED}:
         path = Path(getattr(sys.modules.get(name), "__file__", None) or "")
         if path.suffix != ".py" or not path.is_file():
-            return set()
-        files.update(source_files(name, path).values())
+            return {}
+        files |= source_files(name, path)
     return files
 
 
 def _code_on_disk(method: type[Method]) -> str | None:
     files = method_files(method)
-    return digest(sorted(map(code_digest, files))) if files else None
+    return digest(sorted(map(code_digest, set(files.values())))) if files else None
 
 
 def method_code(method: type[Method]) -> str | None:
@@ -137,8 +137,12 @@ def importable(name: str) -> bool:
     return method_class(name).__module__.startswith(FILE_MODULES) or name in _entry_points()
 
 
+def built_in(name: str) -> bool:
+    return name in _files()
+
+
 def installed_methods() -> list[str]:
-    return [name for name in _entry_points() if name not in _files()]
+    return [name for name in _entry_points() if not built_in(name)]
 
 
 def method_names() -> list[str]:

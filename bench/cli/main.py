@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 import bench
+from bench.cores import limit_threads
 from bench.errors import UsageError
 
 SCALES = ("quick", "reference", "full")
@@ -123,7 +124,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise UsageError(f"unexpected argument {keys[0]!r} (see python -m bench {arguments.command} --help)")
         arguments.keys = keys
         resumes = arguments.command in RESUMING and not getattr(arguments, "dry_run", False)
-        return importlib.import_module(f"bench.cli.{arguments.command}").main(arguments)
+        command = importlib.import_module(f"bench.cli.{arguments.command}")
+        if "torch" in sys.modules:  # the light commands never import it
+            limit_threads()
+        return command.main(arguments)
     except (UsageError, OSError) as error:
         print("error:", *str(error).split(), file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1

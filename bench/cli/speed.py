@@ -1,4 +1,5 @@
 import json
+import math
 import multiprocessing
 import sys
 from argparse import Namespace
@@ -7,7 +8,8 @@ from typing import Any
 
 from tabulate import tabulate
 
-from bench import ownership
+from bench import limits, ownership
+from bench.cores import limit_threads
 from bench.engine import choose_device
 from bench.errors import unknown, validated
 from bench.speed.cases import CASES, Workload, measure
@@ -31,11 +33,14 @@ def main(arguments: Namespace) -> int:
     for name in arguments.case or ():
         if name not in CASES:
             raise unknown("case", name, CASES)
+    limits.check(workload.samples or 0, limits.MOST_BATCH, "samples")
+    limits.check(workload.steps or 0, limits.MOST_STEPS, "steps")
+    limits.check((workload.samples or 1) * math.prod(workload.size or ()), limits.MOST_PIXELS, "pixels in one batch")
     choose_device(workload.device)
     if arguments.json:
         ownership.check(arguments.json, MARK)
     rows = []
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), limit_threads, max_tasks_per_child=1) as pool:
         for name in arguments.case or CASES:
             for engine in arguments.engine or ("plain", "compiled", "fast"):
                 rows.append(pool.submit(measure, name, engine, workload).result())

@@ -7,7 +7,7 @@ from bench.models.checkpoint import read_record
 from bench.models.zoo import model_path
 from bench.progress import deadline_after, progress
 from bench.registry import get_method
-from bench.training.batches import check_recipe
+from bench.training.checks import check_training
 from bench.training.loop import train, training_inputs
 from bench.training.recipe import Recipe
 from bench.yaml_files import parse_overrides
@@ -26,7 +26,7 @@ def main(arguments: Namespace) -> int:
             raise UsageError(f"{arguments.method} has no weights of its own to train")
         values = base.for_method(arguments.like or "brain_noisy", changes)
     recipe = validated(Recipe, values | keys, "the recipe")
-    check_recipe(recipe)
+    check_training(recipe)
     if out.suffix != ".safetensors":
         raise UsageError(f"--out {out}: a checkpoint's name ends in .safetensors")
     if out.exists():

@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench import limits
 from bench.adaptation.method import Method
 from bench.errors import UsageError
 from bench.registry import method_class, reload_if_edited, tuned_method
@@ -27,6 +28,7 @@ def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
     given = {
         key: value if isinstance(value, list) else [value] for key, value in grid.method.get(entry.name, {}).items()
     }
+    limits.check(grid.option_count(entry.name), limits.MOST_LISTED, f"settings of method.{entry.name}")
     columns = []
     for values in itertools.product(*given.values()):
         chosen = dict(zip(given, values, strict=True))
@@ -37,6 +39,7 @@ def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
         elif steps is not None and grid.step_limit is not None and "steps" not in chosen:
             options["steps"] = min(steps, grid.step_limit)
         method = tuned_method(entry.name, tuned, options)
+        limits.check(method.planned_steps(False), limits.MOST_STEPS, f"steps of {entry.name}")
         shown = {} if entry.label else entry.options
         details = [f"{key}={value}" for key, value in shown.items() if key not in chosen]
         details += [f"{key}={value}" for key, value in chosen.items() if len(given[key]) > 1 or key in entry.options]

@@ -1,14 +1,17 @@
 """The keys of a suite. docs/suites.md describes them."""
 
+import math
+from collections.abc import Sized
 from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
-from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt
 
+from bench import limits
 from bench.data.cards import Split
 from bench.errors import Settings
 from bench.reporting.layout import Layout
-from bench.training.recipe import Ratio, Side
+from bench.training.recipe import Ratio
 
 T = TypeVar("T")
 TRIALS = "Trials"  # the title of the runs that `bench tune` makes
@@ -17,6 +20,7 @@ TRIALS = "Trials"  # the title of the runs that `bench tune` makes
 def listed(value: Any) -> Any:
     """One value stands for a list of one, and a repeated value counts once."""
     values = value if isinstance(value, list) else [value]
+    limits.check(len(values), limits.MOST_LISTED, "values in one list")
     return [item for index, item in enumerate(values) if item not in values[:index]]
 
 
@@ -46,28 +50,38 @@ class Grid(Settings):
     datasets: Swept[str] = ["sample"]
     masks: Swept[str] = ["gaussian"]
     ratios: Swept[Ratio] = [0.25]
-    noise: Swept[NonNegativeFloat] = [0.1]
-    views: Swept[PositiveInt] = [50]
+    noise: Swept[limits.Noise] = [0.1]
+    views: Swept[limits.Views] = [50]
     backbones: Swept[str] = ["brain_noisy"]
     methods: Swept[Entry]
     protocols: Swept[Literal["single", "redrawn"]] = ["single"]
-    seeds: Swept[int] = [0]
+    seeds: Swept[limits.Seed] = [0]
 
     split: Split = "test"
     samples: PositiveInt | None = None
-    size: tuple[Side, Side] | None = None
+    size: tuple[limits.Side, limits.Side] | None = None
     noise_model: Literal["complex", "real"] = "complex"
-    coils: PositiveInt = 1
+    coils: limits.Coils = 1
     projector: Literal["sparse", "torch_radon"] = "sparse"
     denoiser: str = "prior_natural"
-    steps: NonNegativeInt | None = None
-    step_limit: NonNegativeInt | None = None
-    budgets: dict[str, PositiveInt] = {}
+    steps: limits.Steps | None = None
+    step_limit: limits.Steps | None = None
+    budgets: dict[str, limits.Budget] = {}
     tuned: str | None = None
     method: dict[str, dict[str, Any]] = {}
     models: dict[str, dict[str, Any]] = {}
     training: dict[str, Any] = {}
     keep_shipped: bool = False
+
+    def cell_count(self) -> int:
+        """The size of the sweep, found without listing it."""
+        scanning = [self.views] if self.physics == "ct" else [self.masks, self.ratios]
+        lists: list[Sized] = [self.datasets, *scanning, self.noise, self.backbones, self.protocols, self.seeds]
+        return math.prod(map(len, lists)) * sum(self.option_count(entry.name) for entry in self.methods)
+
+    def option_count(self, method: str) -> int:
+        """How many settings of a method ``method.NAME.KEY`` sweeps."""
+        return math.prod(len(value) for value in self.method.get(method, {}).values() if isinstance(value, list))
 
 
 class Whole(Settings):
@@ -85,7 +99,7 @@ class Whole(Settings):
     train: bool = True
     store: str | None = None
     launcher: Literal["local", "slurm"] = "local"
-    workers: PositiveInt | None = None
+    workers: limits.Workers | None = None
     slurm: dict[str, Any] = {}
 
 

@@ -14,6 +14,7 @@ from bench.atomic import write_text
 from bench.errors import UsageError
 from bench.registry import importable
 from bench.runner.config import Config
+from bench.runner.jobs import shares
 from bench.runner.keys import Keys
 from bench.runner.launchers import run_locally, run_on_slurm, slurm_executor
 from bench.runner.plan import Cell
@@ -51,7 +52,7 @@ class Dispatcher:
         if self.count == 1 and not self.slurm:
             self.worker.compute(jobs)
         elif jobs:
-            self._launch("compute", [[]] * self.count)
+            self._launch("compute", shares(jobs, self.count))
 
     def _train(self, models: list[Weights]) -> None:
         if self.count == 1 and not self.slurm:
@@ -63,17 +64,15 @@ class Dispatcher:
             count = min(self.count, len(names))
             self._launch("train", [names[index::count] for index in range(count)])
 
-    def _launch(self, stage: Literal["train", "compute"], models: list[list[str]]) -> None:
+    def _launch(self, stage: Literal["train", "compute"], shared_out: list[list[str]]) -> None:
         worker, files = self.worker, []
         if time.monotonic() > worker.deadline:
             return
-        for index, names in enumerate(models):
+        for index, share in enumerate(shared_out):
             task = Task(
                 config=self.config,
                 stage=stage,
-                index=index,
-                count=len(models),
-                models=names,
+                share=share,
                 device=f"cuda:{index % self.gpus}" if self.gpus and not self.slurm else str(worker.device),
                 store=worker.store.root.resolve(),
                 log=worker.log.resolve(),

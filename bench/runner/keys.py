@@ -4,15 +4,20 @@ Its ``inputs`` are the same on every machine. Its key in the store adds what com
 """
 
 import functools
+import sys
 import uuid
+from pathlib import Path
 
 import torch
 
+from bench.adaptation.method import Method
+from bench.data.formats import split_key
 from bench.engine import Engine
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
-from bench.registry import method_code
+from bench.registry import method_code, method_files
 from bench.runner.plan import Cell
+from bench.runner.settings import MRISetting
 from bench.runner.store import FORMAT
 from bench.sources import code_digest
 
@@ -23,6 +28,17 @@ COMPUTING = (
     *("adaptation/*.py", "kernels/*.py", "physics/*.py", "models/*.py"),
     *("engine.py", "hashing.py", "streams.py", "metrics.py", "runner/execute.py", "runner/settings.py"),
 )
+
+Stamp = tuple[int, int] | None
+
+
+def stamp(path: Path) -> Stamp:
+    """What changes when a file does."""
+    return (path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _not_yet_imported(method: type[Method]) -> list[Path]:
+    return [path for module, path in method_files(method).items() if module not in sys.modules]
 
 
 def inputs_of(cell: Cell) -> list[str]:
@@ -49,6 +65,17 @@ class Keys:
         self._weights = functools.cache(file_digest)
         # Code that cannot be told from its files is never served from the store.
         self._code = functools.cache(lambda method: method_code(method) or uuid.uuid4().hex)
+        self._helpers = functools.cache(_not_yet_imported)
+        self._stamp = functools.cache(stamp)
+
+    def stamps(self, cell: Cell) -> dict[Path, Stamp]:
+        """The files that are read long after they were hashed, as they were when first asked about."""
+        files = [*cell.column.options.files, *self._helpers(type(cell.column.method))]
+        if isinstance(cell.setting, MRISetting) and cell.setting.file:
+            files.append(split_key(cell.setting.file)[0])
+        if cell.weights and not cell.weights.recipe:
+            files.append(cell.weights.path)
+        return {path: self._stamp(path) for path in files}
 
     def of(self, cell: Cell) -> list[str]:
         """One key for each of the cell's images. Its weights must exist: two trainings of a recipe can differ."""

@@ -10,9 +10,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from bench.cores import available_cores
 from bench.errors import UsageError, unknown
 
 SLURM_DEFAULTS = {"time": 240, "cpus_per_task": 2, "job_name": "bench", "use_srun": True}
+SQUEUE_SECONDS = 30  # to answer in
+MOST_SQUEUE_FAILURES = 10  # in a row
 
 
 def _command(task_file: Path) -> list[str]:
@@ -21,7 +24,7 @@ def _command(task_file: Path) -> list[str]:
 
 def run_locally(task_files: Sequence[Path]) -> None:
     """The workers share the cores, and end when this call does."""
-    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, (os.cpu_count() or 1) // len(task_files)))
+    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, available_cores() // len(task_files)))
     with ExitStack() as running:
         workers = []
         for task_file in task_files:
@@ -67,17 +70,35 @@ def slurm_executor(folder: Path, options: Mapping[str, Any], gpu: bool) -> Any:
 
 def _queued(array: str) -> bool:
     """Asks squeue, since submitit's own wait never sees a killed job on a cluster without accounting."""
-    answer = subprocess.run(["squeue", "--me", "--all", "--noheader", "--format=%F"], capture_output=True, text=True)
-    return answer.returncode != 0 or array in answer.stdout.split()
+    command = ["squeue", "--me", "--all", "--noheader", "--format=%F"]
+    answer = subprocess.run(command, capture_output=True, text=True, check=True, timeout=SQUEUE_SECONDS)
+    return array in answer.stdout.split()
+
+
+def _wait_for(array: str) -> None:
+    """A busy controller fails to answer now and then, so squeue is given several chances."""
+    pause, failures = 1.0, 0
+    while True:
+        try:
+            if not _queued(array):
+                return
+            failures = 0
+        except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+            failures += 1
+            if failures == MOST_SQUEUE_FAILURES:
+                reason = error.stderr if isinstance(error, subprocess.CalledProcessError) else "no answer"
+                raise OSError(
+                    f"squeue failed {failures} times in a row ({reason.strip()}). Job {array} may still be running; "
+                    "once it has ended, the same command collects its work"
+                ) from error
+        time.sleep(pause := min(1.05 * pause, 30))
 
 
 def run_on_slurm(task_files: Sequence[Path], executor: Any) -> None:
     """Submit one array and wait for it. An interrupt cancels it."""
     jobs = executor.map_array(Requeued(), [task_file.resolve() for task_file in task_files])
     try:
-        pause = 1.0
-        while _queued(jobs[0].job_id.partition("_")[0]):
-            time.sleep(pause := min(1.05 * pause, 30))
+        _wait_for(jobs[0].job_id.partition("_")[0])
     except KeyboardInterrupt:
         for job in jobs:
             job.cancel(check=False)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bench import limits
 from bench.data.datasets import Dataset, Sample, open_dataset
 from bench.errors import UsageError
 from bench.hashing import array_digest, derive_seed
@@ -71,11 +72,18 @@ class Cell:
 
 
 def _scans(dataset: Dataset, grid: Grid) -> list[Scan]:
+    if size := grid.size or dataset.card.size:
+        limits.check_size(size, dataset.name)
+    samples = dataset.samples(grid.split, grid.samples)
+    limits.check(len(samples) * grid.cell_count() // len(grid.datasets), limits.MOST_ROWS, f"rows of {dataset.name}")
     scans = []
-    for sample in dataset.samples(grid.split, grid.samples):
+    for sample in samples:
         image = dataset.image(sample, grid.size)
-        if min(image.shape) < 16:
-            raise UsageError(f"{sample.path}: {image.shape} is too small; images are at least 16x16")
+        limits.check_size(image.shape, sample.path)
+        if grid.physics == "ct":
+            limits.check_scan(image.shape, views=max(grid.views))
+        else:
+            limits.check_scan(image.shape, coils=grid.coils)
         scans.append(Scan(dataset, sample, image.shape, array_digest(image)))
     return scans
 
@@ -146,8 +154,9 @@ def grids_of(config: Config) -> dict[str, Grid]:
 
 
 def plan(config: Config) -> list[Cell]:
-    finder = WeightsFinder()
-    cells = [cell for part, grid in grids_of(config).items() for cell in _cells(part, grid, finder)]
+    grids, finder = grids_of(config), WeightsFinder()
+    limits.check(sum(grid.cell_count() for grid in grids.values()), limits.MOST_CELLS, "cells in the sweep")
+    cells = [cell for part, grid in grids.items() for cell in _cells(part, grid, finder)]
     for path in {cell.weights.path for cell in cells if cell.weights and not cell.weights.recipe}:
         load_model(path)
     return _named_apart(cells)

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from bench import ownership
 from bench.atomic import write_text
+from bench.cores import limit_threads
 from bench.engine import Engine, choose_device
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
@@ -55,6 +56,7 @@ class Run:
     """A configuration that has been checked and planned. ``store`` is used unless the configuration names one."""
 
     def __init__(self, config: Config, folder: RunFolder, store: Path, deadline: float, quiet: bool) -> None:
+        limit_threads()
         engine, self.device = _hardware(config)
         self.config = config.model_copy(update={"precision": engine.precision})
         check_folder(folder, config)

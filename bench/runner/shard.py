@@ -8,23 +8,22 @@ from pathlib import Path
 from typing import Literal
 
 from bench.atomic import write_text
+from bench.cores import limit_threads
 from bench.engine import Engine, choose_device
 from bench.errors import Settings
 from bench.runner.config import Config
 from bench.runner.keys import Keys
 from bench.runner.plan import plan
 from bench.runner.store import Store
-from bench.runner.work import Worker, share_of, untrained
+from bench.runner.work import Worker, untrained
 
 
 class Task(Settings):
-    """``train`` does the models whose files ``models`` names; ``compute`` does share ``index`` of ``count``."""
+    """``share`` holds the file names of the models to ``train``, or the keys of the units to ``compute``."""
 
     config: Config
     stage: Literal["train", "compute"]
-    index: int
-    count: int
-    models: list[str] = []
+    share: list[str]
     device: str
     store: Path
     log: Path
@@ -38,15 +37,16 @@ def report_path(task_file: Path) -> Path:
 
 def main(task_file: Path) -> None:
     task = Task.model_validate_json(task_file.read_bytes())
+    limit_threads()
     engine, device = Engine(precision=task.config.precision), choose_device(task.device)
     deadline = math.inf if task.stop_at is None else time.monotonic() + task.stop_at - time.time()
     worker, cells = Worker(Store(task.store), engine, device, task.log, deadline, quiet=False), plan(task.config)
     if task.stage == "train":
         for weights in untrained(cells):
-            if weights.path.name in task.models:
+            if weights.path.name in task.share:
                 worker.train(weights)
     else:
-        worker.compute(worker.missing(share_of(cells, task.index, task.count), Keys(engine, device)))
+        worker.compute(worker.missing(cells, Keys(engine, device), set(task.share)))
     write_text(report_path(task_file), json.dumps(sorted(worker.failed)))
 
 

@@ -12,7 +12,7 @@ from bench.locations import cache
 from bench.models.checkpoint import Record, read_record
 from bench.models.zoo import model_path, shipped_models
 from bench.runner.config import Grid
-from bench.training.batches import check_recipe
+from bench.training.checks import check_training
 from bench.training.data import recipe_identity, seen_by, training_data
 from bench.training.recipe import Recipe
 
@@ -96,7 +96,7 @@ class WeightsFinder:
 
     def _to_train(self, name: str, recipe: Recipe, grid: Grid) -> Weights:
         """The cache is keyed by the recipe's content and not by the code, so a refactoring discards nothing."""
-        check_recipe(recipe)
+        check_training(recipe)
         others = grid.model_copy(update={"models": {key: value for key, value in grid.models.items() if key != name}})
         start = self.find(recipe.start, others) if recipe.start else None
         data = self._data(recipe.dataset, recipe.fraction, recipe.size)

@@ -3,7 +3,8 @@
 import math
 import time
 import traceback
-from dataclasses import dataclass, field, replace
+from collections.abc import Container
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,47 +18,19 @@ from bench.models.loading import load_model
 from bench.models.network import Network
 from bench.progress import progress
 from bench.runner.execute import execute
-from bench.runner.keys import Keys
-from bench.runner.plan import Cell, Scan
+from bench.runner.jobs import Job
+from bench.runner.keys import Keys, stamp
+from bench.runner.plan import Cell
 from bench.runner.store import Store
+from bench.runner.warm_up import warm_up
 from bench.runner.weights import Weights
 from bench.training.loop import train
-
-CHUNK = 32  # images of a cell that stay with one worker, so that its batches are full
-
-
-@dataclass(frozen=True)
-class Job:
-    """Images of one cell and one size."""
-
-    cell: Cell
-    scans: list[Scan]
-    keys: list[str]
-
-    @property
-    def cost(self) -> float:
-        return self.cell.cost(self.scans)
-
-    def __str__(self) -> str:
-        setting = " ".join(f"{v:.3g}" if isinstance(v, float) else str(v) for v in self.cell.setting.columns().values())
-        return f"{self.cell.column.label} on {self.scans[0].dataset.name}, {setting}"
 
 
 def untrained(cells: list[Cell]) -> list[Weights]:
     """The models to train, each after the one that it starts from."""
     needed = [weights for cell in cells if cell.weights for weights in cell.weights.lineage]
     return list({weights.path: weights for weights in needed if not weights.ready}.values())
-
-
-def share_of(cells: list[Cell], index: int, count: int) -> list[Cell]:
-    """Share ``index`` of ``count``, of about equal cost. It depends on the plan alone, so workers need not talk."""
-    chunks = [replace(c, scans=c.scans[i : i + CHUNK]) for c in cells for i in range(0, len(c.scans), CHUNK)]
-    loads, mine = [0.0] * count, []
-    for chunk in sorted(chunks, key=lambda chunk: -chunk.cost(chunk.scans)):
-        lightest = loads.index(min(loads))
-        loads[lightest] += chunk.cost(chunk.scans)
-        mine += [chunk] * (lightest == index)
-    return mine
 
 
 @dataclass
@@ -95,25 +68,29 @@ class Worker:
             except (UsageError, RuntimeError):  # divergence or lack of memory fails the cells that need this model
                 self.fail(f"training {weights.name}", [weights.path.name], traceback.format_exc())
 
-    def missing(self, cells: list[Cell], keys: Keys) -> list[Job]:
-        """What the store lacks, by cell and image size. A unit is listed once, and not if it has just failed."""
+    def missing(self, cells: list[Cell], keys: Keys, share: Container[str] | None = None) -> list[Job]:
+        """What the store lacks, by cell and image size. A unit is listed once, and not if it has just failed.
+
+        With a ``share``, other keys are left out.
+        """
         jobs, claimed = [], set(self.failed)
         for cell in cells:
+            stamps = keys.stamps(cell)  # now, even if it has to wait for a training
             if not cell.ready:
                 continue
-            pairs = zip(cell.scans, keys.of(cell), strict=True)
-            lacking = {key: scan for scan, key in pairs if key not in claimed and self.store.get(key) is None}
+            units = zip(keys.of(cell), cell.scans, strict=True)
+            wanted = {key: scan for key, scan in units if key not in claimed and (share is None or key in share)}
+            lacking = {key: scan for key, scan in wanted.items() if self.store.get(key) is None}
             claimed.update(lacking)
             for size in dict.fromkeys(scan.size for scan in lacking.values()):
                 same = {key: scan for key, scan in lacking.items() if scan.size == size}
-                jobs.append(Job(cell, list(same.values()), list(same)))
+                jobs.append(Job(cell, list(same.values()), list(same), stamps))
         return jobs
 
     def compute(self, jobs: list[Job]) -> None:
         """Batch by batch, each stored as soon as it is done."""
         if not jobs:
             return
-        torch.optim.Adam([torch.zeros(1)])  # its first use imports for a second, which is no method's time
         with progress(sum(job.cost for job in jobs), self.quiet) as update:
             done = 0.0
             for job in jobs:
@@ -121,7 +98,7 @@ class Worker:
                 for start in range(0, len(job.scans), size):
                     if time.monotonic() > self.deadline:
                         return
-                    batch = Job(job.cell, job.scans[start : start + size], job.keys[start : start + size])
+                    batch = job.part(start, start + size)
                     update(done, str(batch))
                     self._compute(batch)
                     done += batch.cost
@@ -142,9 +119,14 @@ class Worker:
 
     def _compute(self, job: Job) -> None:
         try:
-            results = list(execute(job.cell, job.scans, self._model(job.cell.weights), self.device))
+            model = self._model(job.cell.weights)
+            warm_up(job.cell, job.scans[0], model, self.device)
+            results = list(execute(job.cell, job.scans, model, self.device))
         except Exception:  # a method's fault fails its own cells, and no others
             self.fail(str(job), job.keys, traceback.format_exc())
+            return
+        if changed := [path for path, before in job.stamps.items() if stamp(path) != before]:
+            self.fail(str(job), job.keys, f"{changed[0]} changed during the run\n")
             return
         for key, scan, result in zip(job.keys, job.scans, results, strict=True):
             if result is None:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat
 
 from bench.data.cards import card_names
 from bench.errors import Settings, unknown
+from bench.limits import BatchSize, Budget, Noise, Seed, Side, Views
 from bench.private_paths import last_part
 
 Ratio = Annotated[float, Field(gt=0, le=1)]
-Side = Annotated[int, Field(ge=16)]
 
 
 FITTING = {  # the objectives that each architecture can train under
@@ -57,13 +57,13 @@ class Recipe(Settings):
     physics: Literal["mri", "ct"] = "mri"
     masks: Annotated[list[str], Field(min_length=1)] = ["gaussian", "radial"]
     ratios: Annotated[list[Ratio], Field(min_length=1)] = [1 / 5, 1 / 4, 1 / 3]
-    noise: Annotated[list[NonNegativeFloat], Field(min_length=1)] = [0.1]
+    noise: Annotated[list[Noise], Field(min_length=1)] = [0.1]
     noise_model: Literal["complex", "real"] = "complex"
-    views: Annotated[list[PositiveInt], Field(min_length=1)] = [50]
-    steps: PositiveInt = 3000
-    batch: PositiveInt = 8
+    views: Annotated[list[Views], Field(min_length=1)] = [50]
+    steps: Budget = 3000
+    batch: BatchSize = 8
     lr: PositiveFloat = 1e-3
-    seed: int = 0
+    seed: Seed = 0
     version: int = 1  # raised when the loop changes what a recipe means, so that cached models are trained again
 
     @pydantic.model_validator(mode="after")

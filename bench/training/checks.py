@@ -1,0 +1,47 @@
+"""Refusing a recipe before any training."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from bench import limits
+from bench.data.datasets import open_dataset
+from bench.models.loading import build
+from bench.training.batches import check_recipe
+from bench.training.recipe import Recipe
+
+
+def _numbers(value: Any) -> Iterator[int]:
+    """The whole numbers in a value of a network's shape. A list's length counts too."""
+    if isinstance(value, int):
+        yield value
+    elif isinstance(value, list | tuple):
+        inner = [number for item in value for number in _numbers(item)]
+        yield from (*inner, len(value))
+
+
+def _check_network(recipe: Recipe) -> None:
+    for key, value in recipe.shape.items():
+        limits.check(max(_numbers(value), default=0), limits.MOST_SHAPE, f"as shape.{key}")
+    with torch.device("meta"):  # which allocates nothing
+        network = build(recipe.architecture, recipe.shape)
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    limits.check(parameters, limits.MOST_PARAMETERS, "parameters in the network")
+
+
+def check_training(recipe: Recipe) -> None:
+    """The limits come first, since the other checks build the network and its masks."""
+    settings = len(recipe.masks) * len(recipe.ratios) * len(recipe.noise)
+    limits.check(settings, limits.MOST_LISTED, "combinations of masks, ratios and noise in a recipe")
+    dataset = open_dataset(recipe.dataset)
+    size = recipe.size or dataset.card.size or dataset.image(dataset.samples("train", 1)[0]).shape
+    limits.check_size(size, recipe.dataset)
+    if recipe.patch:
+        size = min(size[0], recipe.patch), min(size[1], recipe.patch)
+    limits.check(recipe.batch * math.prod(size), limits.MOST_PIXELS, "pixels in one training batch")
+    if recipe.physics == "ct":
+        limits.check_scan(size, views=max(recipe.views))
+    _check_network(recipe)
+    check_recipe(recipe)
