@@ -9,7 +9,7 @@ from unittest import mock
 import pandas as pd
 
 from bench.locations import bundled
-from bench.reporting.rows import read_csv, write_csv
+from bench.reporting.csv_files import read_csv, write_csv
 from bench.runner.run import run
 
 TOLERANCE = (

@@ -39,6 +39,7 @@ HUNDRED = str(list(range(1, 101))).replace(" ", "")
         (f"{TRAIN} physics=ct views=[100000000]", "8192"),
         (f"{TRAIN} shape.stages=1000000000", "shape.stages"),
         (f"{TRAIN} shape.width=2048", "parameters"),
+        (f"{TRAIN} architecture=unet shape.widths=[2048,2048,2048,2048,2048,2048,2048,2048,2048,2048]", "limit"),
         ("speed samples=100000000", "samples"),
     ],
 )

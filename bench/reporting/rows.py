@@ -11,6 +11,7 @@ import pandas as pd
 from bench import ownership
 from bench.atomic import write_text
 from bench.errors import UsageError
+from bench.reporting.csv_files import read_csv, write_csv
 
 FORMAT = 1
 FOLDERS = ("tables", "figures", "images")
@@ -40,31 +41,6 @@ CURVE_COLUMNS = {
     **{name: COLUMNS[name] for name in ("backbone", "method", "label", "protocol", "seed", "key")},
     **{"step": "Int64", "psnr": "float64", "ssim": "float64"},
 }
-
-
-def as_text(values: pd.Series) -> pd.Series:
-    """Put an apostrophe before what a spreadsheet would run as a formula. Reading takes one off again."""
-    return values.astype("string").fillna("").str.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)
-
-
-def write_csv(path: Path, frame: pd.DataFrame, columns: Mapping[str, str]) -> None:
-    frame = frame.assign(**{n: as_text(frame[n]) if t == "str" else frame[n].astype(t) for n, t in columns.items()})
-    rounded = frame.round({"psnr": 5, "ssim": 6, "seconds": 4, "sampled": 5})
-    write_text(path, rounded.to_csv(index=False, lineterminator="\n"))
-
-
-def read_csv(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
-    blanks = {name: [""] for name, dtype in columns.items() if dtype != "str"}
-    try:
-        header = pd.read_csv(path, nrows=0).columns
-        if missing := [name for name in columns if name not in header and name not in OPTIONAL]:
-            raise ValueError(f"it lacks the column {missing[0]!r}; its first line must be the comma-separated header")
-        frame = pd.read_csv(path, dtype=dict(columns), keep_default_na=False, na_values=blanks)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{path} cannot be read: {error}") from None
-    absent = {name: pd.Series(OPTIONAL[name], frame.index, t) for name, t in columns.items() if name not in frame}
-    text = {name: frame[name].str.removeprefix("'") for name, t in columns.items() if t == "str" and name in frame}
-    return frame.assign(**absent, **text)
 
 
 def computed_by(record: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -100,7 +76,7 @@ class RunFolder:
 
     def rows(self) -> pd.DataFrame:
         """A row with no place in a table is refused, since leaving it out would change a mean in silence."""
-        rows = read_csv(file := self.path / "samples.csv", COLUMNS)
+        rows = read_csv(file := self.path / "samples.csv", COLUMNS, OPTIONAL)
         placed = (rows.ratio.between(0, 1) | rows.views.notna()) & rows.noise.notna()
         whole = placed & ((rows.status != "ok") | rows[["steps", "full_budget", "psnr", "ssim"]].notna().all(axis=1))
         if rows.empty or not whole.all():

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from bench.errors import unknown
 from bench.private_paths import last_part
 from bench.reporting.rows import RunFolder
 from bench.training.recipe import OWN_DATA, Recipe, built_in_name
@@ -38,11 +40,17 @@ def _weights_entry(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 class SharedRun(RunFolder):
-    """Masks and models go by their files' last names. A folder of scans may be a patient's, so its name goes too."""
+    """Masks and models go by their files' last names. A data set that is named after a folder loses its name."""
 
     @functools.cached_property
     def _stored_rows(self) -> pd.DataFrame:
-        return super().rows()
+        """A mistyped data set would split a cell's images in silence."""
+        rows, known = super().rows(), super().record()["datasets"]
+        if (strange := ~rows.dataset.isin(known)).any():
+            raise unknown(
+                f"data set in row {strange.idxmax() + 1} of samples.csv:", rows.dataset[strange].iloc[0], known
+            )
+        return rows
 
     @functools.cached_property
     def _renamings(self) -> dict[str, dict[str, str]]:
@@ -52,7 +60,7 @@ class SharedRun(RunFolder):
         def without_paths(label: str) -> str:
             for path in sorted(record.get("files", ()), key=len, reverse=True):
                 label = label.replace(path, Path(path).name)
-            return label
+            return unicodedata.normalize("NFC", label)
 
         models = _renaming([*rows.backbone.unique(), *rows.weights.unique(), *record["weights"]], last_part)
         return {

@@ -8,9 +8,10 @@ from tabulate import tabulate
 
 from bench import ownership
 from bench.reporting.cells import Table
+from bench.reporting.csv_files import as_text
 from bench.reporting.latex import latex_document, latex_table
 from bench.reporting.outputs import restore_lists
-from bench.reporting.rows import RunFolder, as_text
+from bench.reporting.rows import RunFolder
 from bench.reporting.shared import SharedRun
 from bench.reporting.table import build_tables
 

@@ -16,8 +16,9 @@ def refuse_seen_images(dataset: Dataset, samples: Sequence[Sample], models: Iter
     for weights in models:
         seen = weights.seen.union(weights.record.seen or ())
         if leaked := [sample for sample in samples if fingerprints[sample] & seen]:
+            name = dataset.origin or dataset.name
             raise UsageError(
-                f"{weights.name} was trained on {len(leaked)} of the {len(samples)} images of {dataset.name} that it "
+                f"{weights.name} was trained on {len(leaked)} of the {len(samples)} images of {name} that it "
                 f"would be scored on, the first being in {leaked[0].path}. Score it on other scans: "
                 "in a folder of your own, put different people under train/ and test/"
             )

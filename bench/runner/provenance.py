@@ -67,7 +67,9 @@ def provenance(
 
 def _images(scans: list[Scan]) -> str:
     sizes = " or ".join(dict.fromkeys("{}x{}".format(*scan.size) for scan in scans))
-    return f"{len(scans)} of {scans[0].dataset.name} at {sizes}"
+    dataset = scans[0].dataset
+    origin = f" ({dataset.origin})" if dataset.origin else ""  # tables give the name alone
+    return f"{len(scans)} of {dataset.name}{origin} at {sizes}"
 
 
 def headline(config: Config, cells: list[Cell]) -> str:

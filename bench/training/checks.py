@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import torch
+from torch.nn.modules.module import register_module_parameter_registration_hook
 
 from bench import limits
 from bench.data.datasets import open_dataset
+from bench.errors import UsageError
 from bench.models.loading import build
 from bench.training.batches import check_recipe
 from bench.training.recipe import Recipe
@@ -22,13 +25,22 @@ def _numbers(value: Any) -> Iterator[int]:
         yield from (*inner, len(value))
 
 
+def _parameters(recipe: Recipe) -> int:
+    """Counted as the network is built on the meta device, which allocates nothing.
+
+    deepinv's U-Net ends by moving itself to the CPU, which fails there. `check_recipe` reports a real fault.
+    """
+    sizes: list[int] = []
+    counting = register_module_parameter_registration_hook(lambda module, name, value: sizes.append(value.numel()))
+    with counting, torch.device("meta"), suppress(UsageError):
+        build(recipe.architecture, recipe.shape)
+    return sum(sizes)
+
+
 def _check_network(recipe: Recipe) -> None:
     for key, value in recipe.shape.items():
         limits.check(max(_numbers(value), default=0), limits.MOST_SHAPE, f"as shape.{key}")
-    with torch.device("meta"):  # which allocates nothing
-        network = build(recipe.architecture, recipe.shape)
-    parameters = sum(parameter.numel() for parameter in network.parameters())
-    limits.check(parameters, limits.MOST_PARAMETERS, "parameters in the network")
+    limits.check(_parameters(recipe), limits.MOST_PARAMETERS, "parameters in the network")
 
 
 def check_training(recipe: Recipe) -> None:

@@ -11,7 +11,7 @@ from bench.reporting.rows import RunFolder
 from bench.reporting.table import build_tables
 from bench.reporting.write import write_tables
 
-AWKWARD = ["a_b 50% R&D", "#1 $x^2$ {~} \\input{x}", "[1] * <b>|", "=SUM(A1)", "'NA", "NA", "Müller σ 脑 ą"]  # noqa: RUF001
+AWKWARD = ["a_b 50% R&D", "#1 $x^2$ {~} \\input{x}", "[1] * <b>|", "=SUM(A1)", "'NA", "NA", " x", "Müller σ 脑 ą"]  # noqa: RUF001
 
 
 @pytest.fixture
@@ -84,10 +84,23 @@ def test_published_figures_stand_in_columns_that_say_so(run):
     assert quoted["Published", "AdaptNet (published)"] == "33.61/.91"
 
 
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_rows_as_a_spreadsheet_saves_them_are_the_same_rows(run, tmp_path, separator):
+    file = tmp_path / "run/samples.csv"
+    header, *lines = csv.reader(file.read_text().splitlines())
+    with file.open("w", newline="") as saved:
+        writer = csv.writer(saved, delimiter=separator)
+        writer.writerows([[f" {name.title()}" for name in header], lines[0], [""] * len(header), *lines[1:]])
+    pd.testing.assert_frame_equal(RunFolder(file.parent).rows(), run[0])
+
+
 @pytest.mark.parametrize(
     ("edit", "said"),
     [
-        (lambda text: text.replace(",", ";"), "comma-separated"),
+        (lambda text: "My results\n" + text, "comma-separated"),
+        (lambda text: text.replace(",0.25,", ",n/a,", 1), "row 1 has ratio='n/a'"),
+        (lambda text: text.replace(",False,", ",,", 1), "row 1 has oracle=''"),
+        (lambda text: text.replace("\nsample,", "\nSample,", 1), "row 1 of samples.csv: 'Sample'"),
         (lambda text: text.replace(",0.25,", ",,", 1), "row 1 lacks"),
         (lambda text: text.partition("\n")[0], "no rows"),
     ],

@@ -212,7 +212,8 @@ def test_train_does_not_pass_off_old_weights_after_an_input_changed(cli, tmp_pat
 @pytest.mark.parametrize("method", ["ddssl", "metacs"])
 def test_asking_for_training_replaces_shipped_weights_and_the_quick_scale_alone_does_not(method):
     def weights(scale, **keys):
-        return planned(scale=scale, datasets="sample", methods=method, **keys)[0].weights
+        own = {method: {"own_weights": True}}
+        return planned(scale=scale, datasets="sample", methods=method, method=own, **keys)[0].weights
 
     assert weights("full", training={"steps": 60_000}).recipe.steps == 60_000
     assert weights("quick", training={"steps": 5}).recipe.steps == 5

@@ -75,6 +75,16 @@ def test_a_shipped_model_refuses_the_training_images_of_the_model_that_it_starte
         tiny(datasets="bsd", split="train", backbones="ct", methods="pretrained", samples=1)
 
 
+def test_tables_of_release_0_2_0_lose_the_name_of_the_users_folder(cli, tmp_path):
+    run = RunFolder(shutil.copytree(OLD / "run", tmp_path / "run"))
+    record = run.record() | {"datasets": {"Jane_Doe": {"title": "the user's own images"}}}
+    record["weights"]["model.safetensors"]["recipe"]["dataset"] = "scans/Jane_Doe"
+    record["weights"]["model.safetensors"]["summary"] = "supervised on Jane_Doe"
+    run.write(run.rows().assign(dataset="Jane_Doe"), run.curves(), record)
+    status, out, _ = cli("tables", "run")
+    assert (status, "Doe" in out, "2 test images of own data" in out) == (0, False, True)
+
+
 def test_what_people_share_holds_no_name_or_path_of_the_users(cli, tiny, tmp_path, scans):
     home = tmp_path / "Jane_Doe"
     for split, image in zip(("train", "test"), scans, strict=False):

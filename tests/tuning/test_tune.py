@@ -31,7 +31,7 @@ def test_small_gains_elsewhere_do_not_keep_the_search_from_a_large_one():
 
 @pytest.fixture
 def keys(tmp_path, images, small_backbone, monkeypatch):
-    """A folder whose test image cannot be read, and two methods whose best settings are known."""
+    """A folder with a validation and a test image, and two methods whose best settings are known."""
     monkeypatch.setattr("bench.registry._REGISTERED", dict(bench.registry._REGISTERED))
 
     @bench.register("offset")
@@ -47,7 +47,7 @@ def keys(tmp_path, images, small_backbone, monkeypatch):
     for split in ("validation", "test"):
         (tmp_path / "scans" / split).mkdir(parents=True)
     np.save(tmp_path / "scans/validation/a.npy", images((24, 20), 1)[0, 0].numpy())
-    (tmp_path / "scans/test/b.npy").write_text("not an array")
+    np.save(tmp_path / "scans/test/b.npy", images((24, 20), 2)[1, 0].numpy())
     return {
         **{"datasets": tmp_path / "scans", "masks": "gaussian", "ratios": 0.5, "noise": 0.02, "steps": 1},
         **{
@@ -66,13 +66,13 @@ def test_every_method_gets_the_same_trials_on_validation_images_alone_and_run_us
     assert chosen["offset"] == {"shift": 0, "scale": 1}
     rows, file = RunFolder(tmp_path / "tuning").rows(), tmp_path / "tuning/tuned.yaml"
     assert rows.groupby("method").options.nunique().to_dict() == {"offset": 9, "bias_tuning": 9}
-    assert set(rows.split) == {"validation"}
+    assert (set(rows.split), set(rows["sample"])) == ({"validation"}, {"validation/a.npy"})
     entry = read_choices(file)["offset"]
     assert entry.search_space["scale"] == [1, 1.5, math.pi]
     assert max(trial["psnr"] or 0 for trial in entry.trials) == pytest.approx(
         rows.psnr[rows.method == "offset"].max(), abs=1e-3
     )
-    assert "1 validation image of scans" in entry.tuned_on
+    assert "1 validation image of own-" in entry.tuned_on
 
     used = tiny(methods=["offset", {"name": "offset", "options": {"scale": 2}}], tuned=file, samples=1)
     assert list(map(json.loads, used.options)) == [{"shift": 0, "scale": 1}, {"shift": 0, "scale": 2}]
