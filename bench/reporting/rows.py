@@ -1,18 +1,20 @@
 """The files of a run: ``samples.csv``, ``curves.csv`` and ``run.json``."""
 
 import json
-import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from bench import ownership
 from bench.atomic import write_text
 from bench.errors import UsageError
+from bench.reporting.csv_files import read_csv, write_csv
 
 FORMAT = 1
+FOLDERS = ("tables", "figures", "images")
 LOCK = ".bench.lock"  # it also marks a folder as a run's
 
 
@@ -41,29 +43,11 @@ CURVE_COLUMNS = {
 }
 
 
-def as_text(values: pd.Series) -> pd.Series:
-    """Put an apostrophe before what a spreadsheet would run as a formula. Reading takes one off again."""
-    return values.astype("string").fillna("").str.replace(r"^([=+\-@\t\r'])", r"'\1", regex=True)
-
-
-def write_csv(path: Path, frame: pd.DataFrame, columns: Mapping[str, str]) -> None:
-    frame = frame.assign(**{n: as_text(frame[n]) if t == "str" else frame[n].astype(t) for n, t in columns.items()})
-    rounded = frame.round({"psnr": 5, "ssim": 6, "seconds": 4, "sampled": 5})
-    write_text(path, rounded.to_csv(index=False, lineterminator="\n"))
-
-
-def read_csv(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
-    blanks = {name: [""] for name, dtype in columns.items() if dtype != "str"}
-    try:
-        header = pd.read_csv(path, nrows=0).columns
-        if missing := [name for name in columns if name not in header and name not in OPTIONAL]:
-            raise ValueError(f"it lacks the column {missing[0]!r}; its first line must be the comma-separated header")
-        frame = pd.read_csv(path, dtype=dict(columns), keep_default_na=False, na_values=blanks)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{path} cannot be read: {error}") from None
-    absent = {name: pd.Series(OPTIONAL[name], frame.index, t) for name, t in columns.items() if name not in frame}
-    text = {name: frame[name].str.removeprefix("'") for name, t in columns.items() if t == "str" and name in frame}
-    return frame.assign(**absent, **text)
+def computed_by(record: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Each distinct commit, versions and device that computed some of a run's rows."""
+    sources = record.get("computed_by") or [each for run in record.get("merged", ()) for each in computed_by(run)]
+    found = [{key: source.get(key) for key in ("commit", "versions", "device")} for source in sources or [record]]
+    return [each for index, each in enumerate(found) if each not in found[:index]]
 
 
 def below_budget(rows: pd.DataFrame) -> pd.Series:
@@ -83,7 +67,7 @@ class RunFolder:
         file = self.path / "run.json"
         try:
             record = json.loads(file.read_bytes())
-            version = record["format"]
+            version, _ = int(record["format"]), record["config"]["suite"]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{self.path} is not the folder of a run: {file.name}: {error}") from error
         if version > FORMAT:
@@ -92,7 +76,7 @@ class RunFolder:
 
     def rows(self) -> pd.DataFrame:
         """A row with no place in a table is refused, since leaving it out would change a mean in silence."""
-        rows = read_csv(file := self.path / "samples.csv", COLUMNS)
+        rows = read_csv(file := self.path / "samples.csv", COLUMNS, OPTIONAL)
         placed = (rows.ratio.between(0, 1) | rows.views.notna()) & rows.noise.notna()
         whole = placed & ((rows.status != "ok") | rows[["steps", "full_budget", "psnr", "ssim"]].notna().all(axis=1))
         if rows.empty or not whole.all():
@@ -105,9 +89,8 @@ class RunFolder:
 
     def check_writable(self) -> None:
         """Refuse a place that cannot be written, or whose files of the same names are someone else's."""
-        nearest = next(path for path in (self.path.resolve(), *self.path.resolve().parents) if path.exists())
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise UsageError(f"cannot write to {self.path}: {nearest} is not a writable folder")
+        for name in ("", *FOLDERS):
+            ownership.check_writable(self.path / name)
         if any((self.path / name).exists() for name in ("samples.csv", "curves.csv", "run.json")):
             try:
                 self.record()
@@ -119,15 +102,3 @@ class RunFolder:
         write_text(self.path / "run.json", json.dumps(record, indent=1) + "\n")
         write_csv(self.path / "samples.csv", rows, COLUMNS)
         write_csv(self.path / "curves.csv", curves, CURVE_COLUMNS)
-
-    def owned(self, folder: str) -> set[Path]:
-        """The files of ``folder`` that a run made."""
-        index = self.path / folder / ".generated"
-        return {index.parent / Path(name).name for name in (index.read_text().split() if index.exists() else ())}
-
-    def own(self, folder: str, names: Collection[str]) -> None:
-        """Record which files of ``folder`` were just made, and remove those that only an earlier run made."""
-        for path in self.owned(folder):
-            if path.name not in names:
-                path.unlink(missing_ok=True)
-        write_text(self.path / folder / ".generated", "".join(f"{name}\n" for name in sorted(names)))
