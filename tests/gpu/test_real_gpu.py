@@ -6,22 +6,10 @@ import torch
 
 import bench
 from bench.engine import Engine
-from bench.training.recipe import FITTING, Recipe
+from bench.training.recipe import Recipe
 from bench.training.trainer import Trainer
 
 pytestmark = pytest.mark.cuda
-SHAPES = {
-    "unrolled": {"stages": 2},
-    "dncnn": {"depth": 3},
-    "unet": {"widths": [4, 8]},
-    "restormer": {"width": 8, "blocks": [1, 1, 1, 1], "refinement": 1},
-    "admm_net": {"stages": 2, "width": 8},
-    "fista_net": {"stages": 2, "width": 8},
-    "splitting": {"stages": 2, "width": 8, "depth": 3},
-    "score": {"widths": [4, 4, 4, 4], "blocks": 1},
-}
-RECIPES = [{"architecture": name, "objective": objective} for name in FITTING for objective in FITTING[name]]
-RECIPES.append({"architecture": "unrolled", "physics": "ct", "noise": [1e4, 1e5], "views": [10]})
 
 
 @pytest.mark.parametrize("kernels", ["stock", "cudnn", "triton"])
@@ -36,18 +24,9 @@ def test_each_set_of_kernels_gives_the_cpus_result(images, scores, small_backbon
     assert kernels in result.notes[0]["kernels"]
 
 
-@pytest.mark.parametrize("changes", RECIPES, ids=lambda changes: "-".join(map(str, changes.values())))
-def test_training_takes_the_cpus_steps(changes):
-    shape = SHAPES[changes["architecture"]]
-    recipe = Recipe(dataset="sample_photos", size=(32, 32), shape=shape, steps=10, batch=2, lr=1e-4, **changes)
-
-    def losses(device):
-        engine = Engine(precision="fp32")
-        trainer = Trainer(recipe, torch.device(device), engine)
-        with engine.working(torch.device(device)):
-            return [float(trainer.step(index)) for index in range(recipe.steps)]
-
-    np.testing.assert_allclose(losses("cuda"), losses("cpu"), rtol=0.01, atol=1e-3)
+def test_training_takes_the_cpus_steps(small_recipe, training_losses):
+    on_gpu, on_cpu = (training_losses(small_recipe, torch.device(device)) for device in ("cuda", "cpu"))
+    np.testing.assert_allclose(on_gpu, on_cpu, rtol=0.01, atol=1e-3)
 
 
 def test_plug_and_play_converges_at_true_size(images):
