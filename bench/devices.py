@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -64,7 +65,7 @@ def choose_device(name: str | torch.device = "auto") -> torch.device:
 @contextmanager
 def without_tf32() -> Iterator[None]:
     """By default, newer cards round fp32 convolutions' inputs to 10 bits, and a fixed point then never settles."""
-    backends = torch.backends.cudnn, torch.backends.cuda.matmul
+    backends: list[Any] = [torch.backends.cudnn, torch.backends.cuda.matmul]
     before = [backend.allow_tf32 for backend in backends]
     try:
         for backend in backends:

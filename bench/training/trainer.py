@@ -1,5 +1,6 @@
 """One step of training."""
 
+import gc
 import math
 from collections.abc import Iterable
 from pathlib import Path
@@ -67,6 +68,7 @@ class Trainer:
                     raise
                 self._piece = math.ceil(self._piece / 2)
                 self._graphs.clear()
+            gc.collect()  # the failed attempt's activations may hang in cycles of references
 
     def _replay(self, batch: Measured, rate: float) -> None:
         """A graph keeps the numbers that it was captured with, so each noise level and shape has its own."""

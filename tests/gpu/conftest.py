@@ -200,7 +200,8 @@ def gpu(monkeypatch):
     monkeypatch.setitem(estimate.TIMED_SIDE, DEVICE.type, estimate.TIMED_SIDE["cuda"])
     monkeypatch.setattr(torch.cuda, "CUDAGraph", Graph)
     monkeypatch.setattr(torch.cuda, "graph", pretend.capture)
-    for name in ("Stream", "stream", "current_stream", "graph_pool_handle"):
+    monkeypatch.setattr(torch.cuda, "stream", contextlib.nullcontext)
+    for name in ("Stream", "current_stream", "graph_pool_handle"):
         monkeypatch.setattr(torch.cuda, name, mock.MagicMock())
     _let_values_through(monkeypatch)
     return pretend
