@@ -45,7 +45,7 @@ def example(modality: str) -> tuple[Tensor, Tensor, Any]:
 
     For ``mri`` each image has its own mask. For ``linear`` the physics is deepinv's own inpainting.
     """
-    dataset = open_dataset("sample")
+    dataset = open_dataset("builtin:sample")
     x = torch.from_numpy(np.stack([dataset.image(s, SIZE) for s in dataset.samples("test", len(SEEDS))]))[:, None]
     masks = torch.stack([make_mask("gaussian", SIZE, 0.4, seed) for seed in SEEDS])
     if modality == "linear":

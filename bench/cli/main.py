@@ -10,6 +10,7 @@ from typing import NoReturn
 
 import bench
 from bench.cores import limit_threads
+from bench.data.notices import forget_notices
 from bench.errors import UsageError
 
 SCALES = ("quick", "reference", "full")
@@ -118,6 +119,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may hold what the terminal's encoding lacks
     resumes = False
+    forget_notices()
     try:
         arguments, keys = _parser().parse_known_args(argv)
         if keys and not arguments.takes_keys:

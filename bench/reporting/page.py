@@ -12,11 +12,12 @@ from bench import ownership
 from bench.errors import UsageError
 from bench.reporting.cells import Table
 from bench.reporting.claims import read_claims
+from bench.reporting.claims_figure import claims_png
 from bench.reporting.figures import DPI, draw_figures, figure_style
 from bench.reporting.rows import RunFolder, computed_by
 from bench.reporting.shared import SharedRun
 from bench.reporting.table import build_tables
-from bench.reporting.verdicts import UNMEASURED, evidence, evidence_table, verdicts_table
+from bench.reporting.verdicts import PROTOCOLS, RULES, UNMEASURED, evidence, evidence_table, verdicts_table
 from bench.reporting.write import csv_text, markdown_table
 
 FIGURES = {
@@ -73,8 +74,10 @@ def write_report(folder: Path, claims_file: Path | None = None) -> Table:
     runs, claims = _runs(folder), read_claims(claims_file)
     for name, mark in MARKS.items():
         ownership.check(folder / name, mark)
+    ownership.check(folder / "claims.png")
     found = evidence(claims, runs)
     verdicts = verdicts_table(claims, found)
+    forest = claims_png(verdicts)
     measured = set(found.claim[found.verdict != UNMEASURED])
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
@@ -82,10 +85,15 @@ def write_report(folder: Path, claims_file: Path | None = None) -> Table:
     page = environment.get_template("page.html").render(
         title=folder.resolve().name,
         verdicts=verdicts,
+        rules=RULES,
+        protocols=PROTOCOLS,
+        forest=base64.b64encode(forest).decode(),
         evidence={name: evidence_table(name, claim, found) for name, claim in claims.items() if name in measured},
         sections=[_section(run) for run in runs],
     )
     texts = {"report.html": page, "verdicts.md": markdown_table(verdicts), "evidence.csv": csv_text(found)}
     for name, text in texts.items():
         ownership.write_text(folder / name, text, MARKS[name])
+    with ownership.writing(folder / "claims.png") as temporary:
+        temporary.write_bytes(forest)
     return verdicts

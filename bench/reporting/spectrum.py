@@ -28,7 +28,7 @@ def aligned(spectrum: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 def spectrum_figure(dataset: Dataset, tests: Sequence[np.ndarray]) -> Figure:
     """A data set with no training split is compared with the bundled photographs, as the first title says."""
-    source = open_dataset("sample_photos") if dataset.card.splits and "train" not in dataset.card.splits else dataset
+    source = dataset if "train" in dataset.splits else open_dataset("builtin:sample_photos")
     samples, size = source.samples("train", TRAINING_IMAGES), tests[0].shape
     mean = np.mean([log_spectrum(source.image(sample, size)) for sample in samples], 0)
     plots = [(f"Mean of {len(samples)} training\nimages of {source.name}", mean)]

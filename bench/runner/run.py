@@ -11,6 +11,7 @@ from filelock import FileLock
 from bench import ownership
 from bench.atomic import write_text
 from bench.cores import limit_threads
+from bench.data.notices import forget_notices
 from bench.engine import Engine, choose_device
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
@@ -132,6 +133,7 @@ def run(
         dry_run: check the input and say what would be trained and computed; returns no rows.
         overrides: any key of docs/suites.md, such as ``methods=["pretrained", "adaptnet"]``.
     """
+    forget_notices()
     deadline, config = deadline_after(time_limit), configure(suite, scale, overrides)
     folder = RunFolder(Path(out) if out else LOCAL / config.suite)
     planned = Run(config, folder, (folder.path if out else LOCAL) / "store", deadline, quiet)

@@ -1,9 +1,11 @@
 """A worker process: ``python -m bench.runner.shard TASK.json``. It plans the run again, and does its own share."""
 
+import io
 import json
 import math
 import sys
 import time
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Literal
 
@@ -40,7 +42,9 @@ def main(task_file: Path) -> None:
     limit_threads()
     engine, device = Engine(precision=task.config.precision), choose_device(task.device)
     deadline = math.inf if task.stop_at is None else time.monotonic() + task.stop_at - time.time()
-    worker, cells = Worker(Store(task.store), engine, device, task.log, deadline, quiet=False), plan(task.config)
+    worker = Worker(Store(task.store), engine, device, task.log, deadline, quiet=False)
+    with redirect_stderr(io.StringIO()):  # the command has already said what its readers passed over
+        cells = plan(task.config)
     if task.stage == "train":
         for weights in untrained(cells):
             if weights.path.name in task.share:

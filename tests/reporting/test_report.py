@@ -78,14 +78,15 @@ def test_the_page_is_whole_offline_and_keeps_users_text_as_text(tiny, cli, tmp_p
     page = Page(tmp_path / "runs/report.html")
     assert not {"script", "i", "b", "link"} & set(page.tags)
     assert all(link.startswith(("#", "data:image/png;")) for link in page.links)
-    assert page.tags.count("img") == 4  # averaged, curves, and a panel for each protocol
+    assert page.tags.count("img") == 5  # the claims, averaged, curves, and a panel for each protocol
     for text in (label, "<i>mine</i>", "Worst image", "below the full budget", "a stand-in for ADNI", "SHA-256"):
         assert text in page.text
     with (tmp_path / "runs/evidence.csv").open(encoding="utf-8") as file:
         assert {line["subject"] for line in csv.DictReader(file)} == {f"'{label}"}
     shutil.rmtree(tmp_path / "runs/<b>/images")
     assert cli("report", "runs/<b>")[0] == 0
-    assert Page(tmp_path / "runs/<b>/report.html").tags.count("img") == 2
+    assert Page(tmp_path / "runs/<b>/report.html").tags.count("img") == 3
+    assert (tmp_path / "runs/claims.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize(
