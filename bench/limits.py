@@ -25,6 +25,13 @@ MOST_LISTED = 10_000  # values in one list, or settings in one recipe
 MOST_CELLS = 100_000
 MOST_ROWS = 5_000_000
 
+MOST_VALUES = 2**28  # in one file: 1 GiB as float32
+MOST_FRAMES = 100_000  # in one DICOM file
+MOST_YAML_BYTES = 2**22
+MOST_YAML_LEVELS = 20
+MOST_YAML_VALUES = 100_000  # a card takes seven for each file
+MOST_ALIASED_VALUES = 10_000  # that all the aliases of one text repeat
+
 Side = Annotated[int, Field(ge=LEAST_SIDE, le=MOST_SIDE)]
 Coils = Annotated[int, Field(gt=0, le=MOST_COILS)]
 Views = Annotated[int, Field(gt=0, le=MOST_VIEWS)]

@@ -22,7 +22,7 @@ class Streams:
     Numbers are always drawn on the CPU, so that every device gets the same ones.
     """
 
-    def __init__(self, seeds: Sequence[int], purpose: str, device: object = None) -> None:
+    def __init__(self, seeds: Sequence[int], purpose: str) -> None:
         self.generators = [torch.Generator().manual_seed(derive_seed(purpose, int(seed))) for seed in seeds]
         self._recorded: list[Tensor] | None = None
         self._prepared: Iterator[Tensor] | None = None

@@ -10,7 +10,8 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from bench.errors import UsageError
-from bench.yaml_loader import MOST_YAML_BYTES, MOST_YAML_LEVELS, Loader
+from bench.limits import MOST_YAML_BYTES, MOST_YAML_LEVELS
+from bench.yaml_loader import Loader
 
 # These keys hold names and paths, so a folder called 007, 1.10 or no keeps its spelling.
 SUITE_NAMES = {"datasets", "masks", "backbones", "denoiser", "weights", "plugins", "tuned", "store", "only", "label"}

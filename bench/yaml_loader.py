@@ -5,10 +5,8 @@ from typing import Any, NamedTuple, NoReturn
 
 import yaml
 
-MOST_YAML_BYTES = 2**22
-MOST_YAML_LEVELS = 20
-MOST_YAML_VALUES = 100_000  # a card takes seven for each file
-MOST_ALIASED_VALUES = 10_000  # that all the aliases of one text repeat
+from bench.limits import MOST_ALIASED_VALUES, MOST_YAML_LEVELS, MOST_YAML_VALUES
+
 CHARACTERS_PER_VALUE = 100  # an alias of a long text counts as several values
 
 TAG = "tag:yaml.org,2002:"

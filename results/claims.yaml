@@ -4,55 +4,88 @@ gain:
   text: AdaptNet gains 3 dB or more over the frozen model on noisy brain MRI
   source: AdaptNet, Table 1
   data: ADNI
-  suites: [audit, mri_noisy, tuning]
+  suites: [mri_noisy, audit]
   where: &noisy {physics: mri, noise: 0.1}
   subject: &adaptnet {method: adaptnet}
   rivals: &frozen {method: pretrained, protocol: single}
   at_least: 3
-adapting_helps:
+adapting_helps: &helps
   text: AdaptNet beats the frozen model given the same measurements
-  source: AdaptNet, Table 1
-  data: ADNI
-  suites: [audit, mri_noisy, tuning]
-  where: *noisy
-  subject: *adaptnet
-  rivals: {method: pretrained}
-beats_tuning:
-  text: AdaptNet beats full, bias and gain tuning
-  source: AdaptNet, Table 4
-  data: ADNI
-  suites: [audit, tuning]
-  where: *noisy
-  subject: *adaptnet
-  rivals: &tunings [{method: full_tuning}, {method: bias_tuning}, {method: gain_tuning}]
-twenty_steps:
-  text: After 20 steps AdaptNet is ahead of where those three end
-  source: AdaptNet, Figure 4
-  data: ADNI
-  suites: tuning
-  where: *noisy
-  subject: {method: adaptnet, options: {steps: 20}}
-  rivals: *tunings
-beats_adaptation:
-  text: AdaptNet beats DDSSL and MetaCS
   source: AdaptNet, Table 1
   data: ADNI
   suites: mri_noisy
   where: *noisy
   subject: *adaptnet
-  rivals: [&ddssl {method: ddssl, protocol: single}, &metacs {method: metacs, protocol: single}]
-beats_the_rest:
-  text: AdaptNet beats the classic, unsupervised and supervised methods
+  rivals: {method: pretrained}
+helps_on_release:
+  <<: *helps
+  text: It does so on the authors' checkpoint
+  suites: audit
+  where: {part: variants_on_release}
+beats_tuning: &beats_tuning
+  text: AdaptNet beats full, bias and gain tuning
+  source: AdaptNet, Table 4
+  data: ADNI
+  suites: tuning
+  where: {part: mri}
+  subject: *adaptnet
+  rivals: [{method: full_tuning}, {method: bias_tuning}, {method: gain_tuning}]
+twenty_steps: &twenty_steps
+  <<: *beats_tuning
+  text: After 20 steps AdaptNet is ahead of where those three end
+  source: AdaptNet, Figure 4
+  subject: {method: adaptnet, options: {steps: 20}}
+ixi_gain: &on_ixi
+  <<: *beats_tuning
+  text: On IXI, AdaptNet gains 3 dB or more over the frozen model
+  source: AdaptNet, Table 1
+  where: &ixi {part: ixi}
+  rivals: *frozen
+  at_least: 3
+ixi_helps:
+  <<: *on_ixi
+  text: On IXI, AdaptNet beats the frozen model
+  at_least: 0
+ixi_beats_tuning:
+  <<: *beats_tuning
+  text: On IXI, AdaptNet beats full, bias and gain tuning
+  where: *ixi
+ixi_twenty_steps:
+  <<: *twenty_steps
+  text: On IXI, after 20 steps AdaptNet is ahead of where those three end
+  where: *ixi
+beats_adaptation:
+  text: AdaptNet beats DDSSL and MetaCS
+  source: AdaptNet, Table 1
+  data: ADNI
+  note: &same_backbone DDSSL and MetaCS adapt the same supervised backbone as AdaptNet.
+  suites: mri_noisy
+  where: *noisy
+  subject: *adaptnet
+  rivals:
+    - &ddssl {method: ddssl, protocol: single, options: {own_weights: false}}
+    - &metacs {method: metacs, protocol: single, options: {own_weights: false}}
+beats_untrained:
+  text: AdaptNet beats SparseMRI, BNN and ASGLD
+  source: AdaptNet, Table 1
+  data: ADNI
+  note: BNN and ASGLD have their sources' settings, not tuned ones.
+  suites: untrained
+  where: *noisy
+  subject: *adaptnet
+  rivals:
+    - {method: sparse_mri, protocol: single}
+    - {method: bnn, protocol: single}
+    - {method: asgld, protocol: single}
+beats_trained:
+  text: AdaptNet beats REI, GAN, ADMM-Net and Restormer
   source: AdaptNet, Table 1
   data: ADNI
   suites: mri_noisy
   where: *noisy
   subject: *adaptnet
   rivals:
-    - {method: sparse_mri, protocol: single}
     - {method: rei, protocol: single}
-    - {method: bnn, protocol: single}
-    - {method: asgld, protocol: single}
     - {method: gan, protocol: single}
     - {method: admm_net, protocol: single}
     - {method: restormer, protocol: single}
@@ -60,6 +93,7 @@ knee:
   text: On knee MRI, AdaptNet beats the frozen model, DDSSL and MetaCS
   source: AdaptNet, Table 2
   data: fastMRI
+  note: *same_backbone
   suites: knee_noisy
   where: *noisy
   subject: *adaptnet
@@ -68,6 +102,7 @@ ct:
   text: On sparse-view CT, AdaptNet beats the frozen model and DDSSL
   source: AdaptNet, Table 3
   data: ct100
+  note: *same_backbone
   suites: ct_sparse
   where: {views: 50, noise: [1e5, 5e4, 1e4, 5e3]}
   subject: *adaptnet

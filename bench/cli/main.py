@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     reproduce = command(
         "reproduce",
         "compute whatever the reference results lack, most important first",
-        "Keys: only (names from the plan), device, precision, workers.",
+        "Keys: only (names from the plan), device, precision.",
     )
     reproduce.add_argument("--out", type=Path, metavar="DIR", help="default: results/reference")
     reproduce.add_argument("--dry-run", action="store_true", help="say what is missing")

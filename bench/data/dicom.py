@@ -7,8 +7,7 @@ import numpy as np
 
 from bench.data.intensities import LUMINANCE, above_air
 from bench.errors import UsageError
-
-MOST_FRAMES = 100_000  # in one file
+from bench.limits import MOST_FRAMES
 
 FIRST_GROUPS = (b"\x02\x00", b"\x08\x00", b"\x00\x08")  # with which a file that has no preamble begins
 UID_ROOT = b"1.2.840.10008."

@@ -12,8 +12,7 @@ import numpy as np
 from bench.data import dicom
 from bench.data.intensities import LUMINANCE
 from bench.errors import UsageError
-
-MOST_VALUES = 2**28  # in one file: 1 GiB as float32
+from bench.limits import MOST_VALUES
 
 
 def _limit(shape: Iterable[int]) -> None:

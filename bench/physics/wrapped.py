@@ -30,7 +30,7 @@ def _private_copy(module: Any) -> Any:
 
 def _sampled(operator: Any, image: Tensor) -> Tensor:
     """Which entries of a measurement depend on the image. One random image could give a zero by chance; two do not."""
-    streams = Streams([0], "sampled", image.device)
+    streams = Streams([0], "sampled")
     first, second = (operator.A(streams.normal(image)) for _ in range(2))
     return (first != 0) | (second != 0)
 
@@ -65,7 +65,7 @@ class Wrapped(Physics):
         super().__init__((image.shape[2], image.shape[3]))
         self.channels, self.sigma, self.noiseless = image.shape[1], float(sigma), not sigma
         self.register_buffer("_sampled", _sampled(inner, image))
-        probe = Streams([0], "norm", y.device).normal(image)
+        probe = Streams([0], "norm").normal(image)
         for _ in range(30):
             probe = inner.A_adjoint(inner.A(probe / probe.norm()))
         self._weight = 1 / float(probe.norm())

@@ -22,6 +22,7 @@ from bench.runner.dispatch import Dispatcher
 from bench.runner.provenance import environments, provenance
 from bench.runner.run import Run, configure
 from bench.runner.work import untrained
+from bench.tuning.choices import tuned_file
 from bench.tuning.tune import tune
 
 SCALE = "reference"
@@ -74,7 +75,7 @@ class Reproduction:
 
     def _untuned(self, config: Config) -> list[Path]:
         """The files of settings that the run names, and that are not there yet."""
-        files = dict.fromkeys(Path(grid.tuned) for grid in config.parts.values() if grid.tuned)
+        files = dict.fromkeys(tuned_file(grid.tuned) for grid in config.parts.values() if grid.tuned)
         return [file for file in files if not file.exists()]
 
     def _run(self, name: str, config: Config) -> Run:

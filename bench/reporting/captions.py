@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from bench.reporting.rows import on_short_backbone
+
 REDRAWN = (
     "Protocol redrawn: each step and each term of the answer gets a new measurement of the clean image, which no "
     "scanner offers. These figures explain published ones and do not rank methods."
@@ -53,6 +55,9 @@ def caption(title: str, rows: pd.DataFrame, record: Mapping[str, Any], with_ssim
     if weights := [name for name in done.weights.unique() if name]:
         summaries = (f"{name} ({record['weights'].get(name, {}).get('summary', 'not recorded')})" for name in weights)
         sentences.append(f"Weights: {'; '.join(summaries)}.")
+    for row in done[on_short_backbone(done)].drop_duplicates("weights").itertuples():
+        seen = f"{row.training_images:,} images against {row.full_training:,}"
+        sentences.append(f"{row.weights} had less training than the paper's backbone: {seen}, counting repeats.")
     if left_out := record["config"].get("leave_out"):
         sentences.append(f"Left out at this scale: {', '.join(left_out)}.")
     if rows.oracle.any():

@@ -50,9 +50,15 @@ def computed_by(record: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [each for index, each in enumerate(found) if each not in found[:index]]
 
 
+def on_short_backbone(rows: pd.DataFrame) -> pd.Series:
+    """Whether each row starts from the sweep's backbone, and that had less training than the paper's."""
+    return rows.short_training & (rows.weights == rows.backbone)
+
+
 def below_budget(rows: pd.DataFrame) -> pd.Series:
-    """Whether each row had fewer steps or less training than its method's source."""
-    return (rows.steps < rows.full_budget).fillna(False).astype(bool) | rows.short_training
+    """Whether each row had fewer steps than its method's source, or its method's own weights had less training."""
+    few_steps = (rows.steps < rows.full_budget).fillna(False).astype(bool)
+    return few_steps | (rows.short_training & ~on_short_backbone(rows))
 
 
 @dataclass(frozen=True)

@@ -46,8 +46,9 @@ def _description(cell: Cell, scan: Scan, precision: str) -> dict[str, Any]:
 
 
 def _training(cell: Cell) -> dict[str, Any]:
-    """The images that its weights were trained on, counting repeats, beside those in the method's source."""
-    recipe, source = cell.weights and cell.weights.record.recipe, cell.column.method.recipe
+    """The images that its weights were trained on, counting repeats, beside those in their source."""
+    recipe, method = cell.weights and cell.weights.record.recipe, cell.column.method
+    source = method.recipe if method.own_training() else recipe and recipe.in_the_paper()
     return {
         "training_images": recipe.steps * recipe.batch if recipe else None,
         "full_training": source["steps"] * source["batch"] if source else None,

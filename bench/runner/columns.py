@@ -2,7 +2,6 @@
 
 import itertools
 from dataclasses import dataclass
-from pathlib import Path
 
 from bench import limits
 from bench.adaptation.method import Method
@@ -10,7 +9,7 @@ from bench.errors import UsageError
 from bench.registry import method_class, reload_if_edited, tuned_method
 from bench.runner.config import Entry, Grid
 from bench.runner.options import Options
-from bench.tuning.choices import Choice, read_choices
+from bench.tuning.choices import Choice, read_choices, tuned_file
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
 
 
 def columns_of(grid: Grid) -> list[Column]:
-    tuned = read_choices(Path(grid.tuned)) if grid.tuned else {}
+    tuned = read_choices(tuned_file(grid.tuned)) if grid.tuned else {}
     for name in {entry.name for entry in grid.methods}:
         reload_if_edited(name)
     for name in (*grid.method, *grid.budgets, *tuned):  # a mistyped option is refused even where its method is not run

@@ -61,6 +61,6 @@ reference:
   masks: [gaussian]
   ratios: [0.25]
   methods: [pretrained, {name: adaptnet, label: AdaptNet (tuned)}]
-  tuned: results/tuned/brain.yaml
+  tuned: brain
   training: {steps: 1000}
   figures: []

@@ -32,7 +32,7 @@ reference:
   only: [variants, variants_on_release]
   samples: 8
   parts:
-    variants: {tuned: results/tuned/brain.yaml}
-    variants_on_release: {tuned: results/tuned/release.yaml}
+    variants: {tuned: brain}
+    variants_on_release: {tuned: release}
   tables: {tuning: null}
   figures: [averaged]

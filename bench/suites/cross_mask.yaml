@@ -31,6 +31,6 @@ quick:
 reference:
   only: [families]
   samples: 8
-  tuned: results/tuned/cross_mask.yaml
+  tuned: cross_mask
   training: {steps: 1000}
   figures: []

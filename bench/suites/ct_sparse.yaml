@@ -31,6 +31,6 @@ quick:
   training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}
 reference:
   noise: [1e5, 1e4]
-  tuned: results/tuned/ct.yaml
+  tuned: ct
   leave_out: [rei, bnn, asgld, gan, restormer, fista_net]
   figures: []

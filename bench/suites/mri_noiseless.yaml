@@ -21,5 +21,5 @@ tables:
 reference:
   samples: 8
   ratios: [0.25]
-  tuned: results/tuned/noiseless.yaml
+  tuned: noiseless
   leave_out: [sparse_mri, rei, bnn, asgld, admm_net, restormer, ddssl, metacs]

@@ -33,6 +33,6 @@ full:  # as in the paper's table, these two adapt the same backbone as AdaptNet
   method: {ddssl: {own_weights: false}, metacs: {own_weights: false}}
 reference:
   samples: 10
-  tuned: results/tuned/brain.yaml
+  tuned: brain
   leave_out: [rei, bnn, asgld, score_mri, gan, admm_net, restormer]
   figures: []

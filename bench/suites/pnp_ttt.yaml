@@ -24,5 +24,5 @@ quick:
   ratios: [0.1, 0.2, 0.3, 0.4, 0.5]
   step_limit: 10
 reference:
-  tuned: results/tuned/pnp.yaml
+  tuned: pnp
   figures: [curves]

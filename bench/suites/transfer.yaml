@@ -37,6 +37,6 @@ reference:
   masks: [gaussian]
   ratios: [0.25]
   parts:
-    to_mri: {tuned: results/tuned/to_mri.yaml}
-    to_photos: {samples: 8, backbones: [brain_noisy], tuned: results/tuned/to_photos.yaml}
+    to_mri: {tuned: to_mri}
+    to_photos: {samples: 8, backbones: [brain_noisy], tuned: to_photos}
   figures: []

@@ -11,9 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bench.data.datasets import open_dataset
-from bench.data.formats import MOST_VALUES
 from bench.errors import UsageError
 from bench.hashing import derive_seed
+from bench.limits import MOST_VALUES
 from bench.models.loading import build
 from bench.physics.base import Physics
 from bench.physics.ct import CT
@@ -109,7 +109,7 @@ def check_recipe(recipe: Recipe) -> None:
 class Batches:
     """The batches of a recipe, from the training split alone. They are made on the CPU."""
 
-    def __init__(self, recipe: Recipe, device: object = None) -> None:
+    def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         dataset = open_dataset(recipe.dataset)
         samples = dataset.samples("train")

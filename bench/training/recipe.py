@@ -27,6 +27,7 @@ FITTING = {  # the objectives that each architecture can train under
     "score": ("score_matching",),
 }
 OWN_DATA = "own data"
+PAPERS_TRAINING_IMAGES = {"mri": 200 * 300, "ct": 500 * 90}  # epochs times images
 DATA = {"dataset", "fraction", "size", "physics", "masks", "ratios", "noise", "noise_model", "views"}
 
 
@@ -79,6 +80,12 @@ class Recipe(Settings):
         if changes.get("architecture", self.architecture) == self.architecture:
             return {**self.model_dump(), **changes, "start": name}
         return {**self.model_dump(include=DATA), **changes}
+
+    def in_the_paper(self) -> dict[str, Any] | None:
+        """How long AdaptNet's paper trains such a backbone. None for any other network."""
+        if (self.architecture, self.objective) != ("unrolled", "supervised"):
+            return None
+        return {"steps": PAPERS_TRAINING_IMAGES[self.physics], "batch": 1}
 
     def falls_short_of(self, source: Mapping[str, Any]) -> bool:
         """Whether this is less than the recipe that ``source`` describes: fewer images, crops, or another network."""

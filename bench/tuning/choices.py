@@ -36,6 +36,13 @@ class Choice(Settings):
         return self.chosen["lr"] * steps / enough if self.trials and steps < enough else self.chosen["lr"]
 
 
+def tuned_file(name: str) -> Path:
+    """A bare word names one of the shipped tunings in ``results/tuned``, unless a file here has that name."""
+    if name.isidentifier() and not Path(name).is_file():
+        return bundled("results") / "tuned" / f"{name}.yaml"
+    return Path(name)
+
+
 def read_choices(path: Path) -> dict[str, Choice]:
     entries = read_yaml(path)
     if not entries or not all(isinstance(entry, dict) for entry in entries.values()):

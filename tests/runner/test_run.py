@@ -164,7 +164,7 @@ def test_a_method_with_a_network_of_its_own_trains_it_on_the_backbones_data_and_
     keys = {"methods": ["pretrained", "admm_net"], "method": {"admm_net": {"training": training}}, "samples": 1}
     frozen, own = tiny(backbones="knee_noisy", **keys).itertuples()
     assert (own.weights, own.training_images, own.full_training) == ("knee_noisy_admm_net", 3, 60_000)
-    assert (frozen.training_images, frozen.short_training, own.short_training) == (24_000, False, True)
+    assert (frozen.training_images, frozen.short_training, own.short_training) == (24_000, True, True)
     recipe = json.loads((tmp_path / "run/run.json").read_text())["weights"][own.weights]["recipe"]
     assert (recipe["ratios"], recipe["start"]) == ([0.125, 0.25], None)
     assert (tmp_path / "run/tables/table1.md").read_text(encoding="utf-8").count("‡") == 2  # the cell and the legend

@@ -86,7 +86,7 @@ def test_any_saving_on_the_sources_recipe_counts_as_short(changes, short):
 
 
 def test_each_step_has_fresh_images_masks_and_noise():
-    batches = Batches(Recipe(**SMALL), CPU)
+    batches = Batches(Recipe(**SMALL))
     first, second = batches[0], batches[1]
     assert torch.equal(first.measure(), batches[0].measure())
     assert not torch.equal(first.x, second.x)

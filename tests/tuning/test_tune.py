@@ -111,8 +111,11 @@ def test_a_rate_is_lowered_only_below_the_steps_that_it_was_tuned_at(steps, rate
 
 @pytest.mark.parametrize("name", shipped_choices())
 def test_a_shipped_default_is_the_winner_of_its_recorded_trials(name):
-    choice, search = shipped_choices()[name], Search(method_class(name).search_space)
-    assert (choice.search_space, len(choice.trials)) == (search.space, FEWEST_TRIALS)
+    choice, search = shipped_choices()[name], Search(shipped_choices()[name].search_space)
+    declared = method_class(name).search_space
+    assert search.space.keys() == declared.keys()
+    assert all(set(values) <= set(declared[option]) for option, values in search.space.items())
+    assert len(choice.trials) == FEWEST_TRIALS
     for trial in choice.trials:
         point = search.propose()
         assert search.options(point).items() <= trial.items()

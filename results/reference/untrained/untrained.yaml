@@ -1,7 +1,7 @@
 title: "AdaptNet's Table 1 for the rivals that need no training"
 datasets: [brain]
 samples: 6
-tuned: results/tuned/brain.yaml
+tuned: brain
 methods:
   - zero_filled
   - sparse_mri
