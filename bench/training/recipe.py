@@ -27,7 +27,8 @@ FITTING = {  # the objectives that each architecture can train under
     "score": ("score_matching",),
 }
 OWN_DATA = "own data"
-PAPERS_TRAINING_IMAGES = {"mri": 200 * 300, "ct": 500 * 90}  # epochs times images
+# Epochs times images. For CT the paper gives the epochs; the images are taken to be all of CT100 but ten for testing.
+PAPERS_TRAINING_IMAGES = {"mri": 200 * 300, "ct": 500 * 90}
 DATA = {"dataset", "fraction", "size", "physics", "masks", "ratios", "noise", "noise_model", "views"}
 
 
