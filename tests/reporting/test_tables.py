@@ -11,6 +11,7 @@ from bench.reporting.rows import RunFolder
 from bench.reporting.table import build_tables
 from bench.reporting.write import write_tables
 
+REFERENCE_RUNS = [rows.parent for rows in sorted(bundled("results").glob("reference/*/samples.csv"))]
 AWKWARD = ["a_b 50% R&D", "#1 $x^2$ {~} \\input{x}", "[1] * <b>|", "=SUM(A1)", "'NA", "NA", " x", "Müller σ 脑 ą"]  # noqa: RUF001
 
 
@@ -64,7 +65,7 @@ def test_users_text_stays_text(tiny, tmp_path, compile_latex, layout):
     assert all(text in page for text in ("50% R&D", "input{x}", "=SUM(A1)", "100% & more", "U+8111"))
 
 
-@pytest.mark.parametrize("folder", sorted(bundled("results").glob("reference/*/")), ids=lambda path: path.name)
+@pytest.mark.parametrize("folder", REFERENCE_RUNS, ids=lambda path: path.name)
 def test_reference_tables_follow_from_their_rows(tmp_path, compile_latex, folder):
     for name in ("samples.csv", "run.json"):
         shutil.copy(folder / name, tmp_path)
