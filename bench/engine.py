@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from bench.devices import choose_device as choose_device
 from bench.devices import without_tf32
-from bench.errors import Settings
 from bench.kernels.heap import retained_heap
 from bench.models.stack import ConvStack, NeedsPlainEngine, is_altered
+from bench.settings import Settings
 
 M = TypeVar("M", bound=nn.Module)
 

@@ -1,7 +1,6 @@
 """Progress and time left on standard error: a bar on a terminal, and a line now and then in a log."""
 
 import functools
-import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -9,8 +8,6 @@ from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
-
-from bench.errors import UsageError
 
 LOG_EVERY_SECONDS = 10
 
@@ -39,13 +36,6 @@ def progress(total: float, quiet: bool = False) -> Iterator[Callable[[float, str
         yield update
 
 
-def speaker(quiet: bool) -> Callable[[str], None]:
+def printer(quiet: bool) -> Callable[[str], None]:
     """A function that prints a line at once, unless ``quiet``."""
     return (lambda line: None) if quiet else functools.partial(print, flush=True)
-
-
-def deadline_after(minutes: float | None) -> float:
-    """The value of ``time.monotonic()`` at which a time limit ends."""
-    if minutes is not None and not minutes > 0:
-        raise UsageError(f"time limit {minutes}: pass a positive number of minutes")
-    return time.monotonic() + 60 * (minutes or math.inf)

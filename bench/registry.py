@@ -13,9 +13,10 @@ from typing import Any, TypeVar
 import pydantic
 
 from bench.adaptation.method import Method
-from bench.errors import UsageError, unknown, validated
+from bench.errors import UsageError, unknown
 from bench.hashing import digest
 from bench.locations import bundled
+from bench.settings import validated
 from bench.sources import code_digest, forget_if_edited, source_files
 from bench.tuning.choices import Choice, shipped_choices
 

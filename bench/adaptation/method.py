@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from bench.errors import Settings
+from bench.settings import Settings
 
 if TYPE_CHECKING:
     from torch import Tensor

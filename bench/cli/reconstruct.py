@@ -1,8 +1,8 @@
 from argparse import Namespace
 
-from bench.errors import validated
 from bench.reconstruction.output import preview_path
 from bench.reconstruction.reconstruct import Request, reconstruct
+from bench.settings import validated
 from bench.yaml_files import parse_overrides
 
 

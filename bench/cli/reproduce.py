@@ -3,11 +3,11 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from bench.errors import Settings, validated
+from bench.deadlines import deadline_after
 from bench.locations import bundled
-from bench.progress import deadline_after
 from bench.reference.reproduce import Reproduction
 from bench.runner.config import listed
+from bench.settings import Settings, validated
 from bench.yaml_files import parse_overrides
 
 

@@ -11,7 +11,8 @@ from tabulate import tabulate
 from bench import limits, ownership
 from bench.cores import limit_threads
 from bench.engine import choose_device
-from bench.errors import unknown, validated
+from bench.errors import unknown
+from bench.settings import validated
 from bench.speed.cases import CASES, Workload, measure
 from bench.yaml_files import parse_overrides
 

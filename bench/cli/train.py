@@ -1,12 +1,14 @@
 from argparse import Namespace
 
 from bench import ownership
+from bench.deadlines import deadline_after
 from bench.engine import Engine, choose_device
-from bench.errors import UsageError, validated
+from bench.errors import UsageError
 from bench.models.checkpoint import read_record
 from bench.models.zoo import model_path
-from bench.progress import deadline_after, progress
+from bench.progress import progress
 from bench.registry import get_method
+from bench.settings import validated
 from bench.training.checks import check_training
 from bench.training.loop import train, training_inputs
 from bench.training.recipe import Recipe

@@ -7,8 +7,9 @@ from typing import Annotated, Literal, Self
 
 import pydantic
 
-from bench.errors import Settings, unknown, validated
+from bench.errors import unknown
 from bench.locations import bundled
+from bench.settings import Settings, validated
 from bench.yaml_files import read_yaml
 
 Split = Literal["train", "validation", "test"]

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from safetensors import SafetensorError, safe_open
 
 from bench.atomic import replacing
-from bench.errors import Settings, UsageError, validated
+from bench.errors import UsageError
+from bench.settings import Settings, validated
 from bench.training.recipe import Recipe
 
 if TYPE_CHECKING:

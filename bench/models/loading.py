@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from bench.engine import Engine, choose_device
-from bench.errors import UsageError, unknown, validated
+from bench.errors import UsageError, unknown
 from bench.models.admm_net import ADMMNet
 from bench.models.checkpoint import read_record
 from bench.models.direct import Restormer, UNet
@@ -23,6 +23,7 @@ from bench.models.score import ScoreModel
 from bench.models.splitting import Splitting
 from bench.models.unrolled import Unrolled
 from bench.models.zoo import model_path
+from bench.settings import validated
 
 ARCHITECTURES: dict[str, type[Network]] = {"unrolled": Unrolled, "dncnn": DnCNN} | {
     network.role: network for network in (UNet, Restormer, ADMMNet, FISTANet, Splitting, ScoreModel)

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt, Positive
 from bench.adaptation.method import Method
 from bench.data.formats import read_array, read_fastmri_kspace, split_key
 from bench.engine import choose_device
-from bench.errors import Settings, UsageError, validated
+from bench.errors import UsageError
 from bench.models.loading import load_model
 from bench.physics.base import Physics
 from bench.progress import progress
@@ -18,6 +18,7 @@ from bench.reconstruction import kspace, sinogram
 from bench.reconstruction.output import check_output, preview_path, write_images, write_preview
 from bench.registry import get_method, load_file, method_class
 from bench.runner.config import listed
+from bench.settings import Settings, validated
 from bench.training.recipe import Side
 
 

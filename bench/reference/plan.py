@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from bench.errors import Settings, validated
+from bench.settings import Settings, validated
 from bench.yaml_files import read_yaml
 
 FILE = "plan.yaml"

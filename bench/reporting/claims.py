@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bench.errors import Settings, UsageError, validated
+from bench.errors import UsageError
 from bench.locations import bundled
 from bench.reporting.rows import COLUMNS
+from bench.settings import Settings, validated
 from bench.yaml_files import read_yaml
 
 

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 import pydantic
 
-from bench.errors import Settings
+from bench.settings import Settings
 
 # `sampling` is the mask, or for CT the views; `level` is the ratio, or for CT the dose.
 Dimension = Literal["dataset", "size", "sampling", "level", "noise", "backbone", "label"]

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, PositiveInt
 
 from bench import limits
 from bench.data.cards import Split
-from bench.errors import Settings
 from bench.reporting.layout import Layout
+from bench.settings import Settings
 from bench.training.recipe import Ratio
 
 T = TypeVar("T")

@@ -12,10 +12,11 @@ from bench import ownership
 from bench.atomic import write_text
 from bench.cores import limit_threads
 from bench.data.notices import forget_notices
+from bench.deadlines import deadline_after
 from bench.engine import Engine, choose_device
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
-from bench.progress import deadline_after, speaker
+from bench.progress import printer
 from bench.reporting.rows import RunFolder
 from bench.reporting.write import write_tables
 from bench.runner.collect import collect
@@ -61,7 +62,7 @@ class Run:
         engine, self.device = _hardware(config)
         self.config = config.model_copy(update={"precision": engine.precision})
         check_folder(folder, config)
-        self.folder, self.say = folder, speaker(quiet)
+        self.folder, self.say = folder, printer(quiet)
         self.cells, self.keys = plan(self.config), Keys(engine, self.device)
         check_apart_from_data(folder, self.cells)
         check_merged_rows_stay(folder, self._row_keys())

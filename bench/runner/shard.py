@@ -12,12 +12,12 @@ from typing import Literal
 from bench.atomic import write_text
 from bench.cores import limit_threads
 from bench.engine import Engine, choose_device
-from bench.errors import Settings
 from bench.runner.config import Config
 from bench.runner.keys import Keys
 from bench.runner.plan import plan
 from bench.runner.store import Store
 from bench.runner.work import Worker, untrained
+from bench.settings import Settings
 
 
 class Task(Settings):

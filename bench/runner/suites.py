@@ -11,9 +11,10 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
-from bench.errors import UsageError, unknown, validated
+from bench.errors import UsageError, unknown
 from bench.locations import SUITES
 from bench.runner.config import Config, Grid, Whole
+from bench.settings import validated
 from bench.yaml_files import read_yaml
 
 GROUP = "bench_suites"

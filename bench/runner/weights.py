@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bench.errors import UsageError, validated
+from bench.errors import UsageError
 from bench.hashing import file_digest
 from bench.locations import cache
 from bench.models.checkpoint import Record, read_record
 from bench.models.zoo import model_path, shipped_models
 from bench.runner.config import Grid
+from bench.settings import validated
 from bench.training.checks import check_training
 from bench.training.data import recipe_identity, seen_by, training_data
 from bench.training.recipe import Recipe

@@ -13,7 +13,6 @@ from torch import Tensor
 
 from bench.data.datasets import open_dataset
 from bench.engine import Engine, choose_device
-from bench.errors import Settings
 from bench.hardware import describe, synchronise
 from bench.metrics import psnr
 from bench.models.loading import load_model
@@ -21,6 +20,7 @@ from bench.physics.base import Physics
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
 from bench.registry import get_method, method_class
+from bench.settings import Settings
 from bench.training.recipe import Recipe, Side
 from bench.training.trainer import Trainer
 

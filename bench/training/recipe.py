@@ -9,9 +9,10 @@ import pydantic
 from pydantic import Field, PositiveFloat
 
 from bench.data.cards import card_names
-from bench.errors import Settings, unknown
+from bench.errors import unknown
 from bench.limits import BatchSize, Budget, Noise, Seed, Side, Views
 from bench.private_paths import last_part
+from bench.settings import Settings
 
 Ratio = Annotated[float, Field(gt=0, le=1)]
 

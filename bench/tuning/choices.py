@@ -8,8 +8,9 @@ from typing import Any
 import yaml
 
 from bench import ownership
-from bench.errors import Settings, UsageError, validated
+from bench.errors import UsageError
 from bench.locations import bundled
+from bench.settings import Settings, validated
 from bench.yaml_files import read_yaml
 
 MARK = b"\n  search_space:"  # what tells a file of release 0.2.0 from one that was written by hand

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from bench.deadlines import deadline_after
 from bench.errors import UsageError
-from bench.progress import deadline_after, speaker
+from bench.progress import printer
 from bench.registry import method_class
 from bench.reporting.captions import data_and_scans
 from bench.reporting.names import named
@@ -94,7 +95,7 @@ def tune(
         raise UsageError(f"trials={trials}: a fair search has at least {FEWEST_TRIALS}")
     for key in FIXED.keys() & overrides.keys():
         raise UsageError(f"tuning always uses {key}={FIXED[key]}; leave {key} out")
-    deadline, say = deadline_after(time_limit), speaker(quiet)
+    deadline, say = deadline_after(time_limit), printer(quiet)
     config = configure(suite, scale, overrides | FIXED)
     config = config.model_copy(update={"parts": grids_of(config), "tables": {}, "title": TRIALS, "figures": []})
     folder, searches = RunFolder(Path(out) if out else LOCAL / f"{config.suite}_tuning"), _searches(config)
