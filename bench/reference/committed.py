@@ -43,9 +43,9 @@ class Committed:
         """The cells with rows still to compute, each with only those images."""
         known, found = set(self._rows.inputs), []
         for cell in self._cells:
-            pairs = zip(cell.scans, inputs_of(cell), strict=True)
-            if scans := [scan for scan, inputs in pairs if inputs not in known]:
-                found.append(replace(cell, scans=scans))
+            pairs = zip(cell.truths, inputs_of(cell), strict=True)
+            if truths := [truth for truth, inputs in pairs if inputs not in known]:
+                found.append(replace(cell, truths=truths))
         return found
 
     def _retrained(self) -> set[str]:

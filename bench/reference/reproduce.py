@@ -87,7 +87,7 @@ class Reproduction:
             return f"needs the tuning {', '.join(file.stem for file in files)}"
         cells = self._run(name, config).cells
         lacking = Committed(RunFolder(self.folder / name), cells).lacking()
-        return f"{sum(len(c.scans) for c in lacking)} of {sum(len(c.scans) for c in cells)} rows to compute"
+        return f"{sum(len(c.truths) for c in lacking)} of {sum(len(c.truths) for c in cells)} rows to compute"
 
     def _tune(self, file: Path) -> None:
         """Write ``file``, unless the time limit passes first."""

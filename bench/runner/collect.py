@@ -14,22 +14,22 @@ from bench.atomic import copy_file, replacing
 from bench.metrics import CONVENTION
 from bench.reporting.rows import COLUMNS, CURVE_COLUMNS
 from bench.runner.keys import KEY_LENGTH, Keys, inputs_of
-from bench.runner.plan import Cell, Scan
+from bench.runner.plan import Cell, Truth
 from bench.runner.store import Outcome, Store
 
 
-def _description(cell: Cell, scan: Scan, precision: str) -> dict[str, Any]:
+def _description(cell: Cell, truth: Truth, precision: str) -> dict[str, Any]:
     """The columns that are known before any work."""
     method = cell.column.method
     return {
         "part": cell.part,
-        "dataset": scan.dataset.name,
+        "dataset": truth.dataset.name,
         "split": cell.grid.split,
-        "sample": scan.sample.name,
-        "subject": scan.sample.subject,
-        "size": "{}x{}".format(*scan.size),
+        "sample": truth.sample.name,
+        "subject": truth.sample.subject,
+        "size": "{}x{}".format(*truth.size),
         "physics": cell.grid.physics,
-        **cell.setting.columns(),
+        **cell.acquisition.columns(),
         "backbone": cell.backbone,
         "weights": cell.weights.name if cell.weights else "",
         "method": method.name,
@@ -77,13 +77,13 @@ def collect(
     cells: list[Cell], keys: Keys, store: Store, failed: set[str], precision: str, out: Path
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for every planned unit, whatever its status. Reconstructions and clean images go to ``out/images``."""
-    rows, curves, truths = [], [], dict[str, str]()
+    rows, curves, truth_files = [], [], dict[str, str]()
     own = Store(out / "store")  # where the store is shared, the folder gets its own copy, to be complete for `merge`
     for cell in cells:
         ready, training = cell.ready, _training(cell)
-        unit_keys = keys.of(cell) if ready else [""] * len(cell.scans)
-        for scan, key, inputs in zip(cell.scans, unit_keys, inputs_of(cell), strict=True):
-            row = _description(cell, scan, precision) | training | {"key": key[:KEY_LENGTH], "inputs": inputs}
+        unit_keys = keys.of(cell) if ready else [""] * len(cell.truths)
+        for truth, key, inputs in zip(cell.truths, unit_keys, inputs_of(cell), strict=True):
+            row = _description(cell, truth, precision) | training | {"key": key[:KEY_LENGTH], "inputs": inputs}
             stored = store.get(key) if ready else None
             if stored is None:
                 causes = {key, *(weights.path.name for weights in (cell.weights.lineage if cell.weights else ()))}
@@ -92,14 +92,14 @@ def collect(
             outcome, image, best = stored
             if own.root.resolve() != store.root.resolve() and own.get(key) is None:
                 copy_file(store.path(key), own.path(key))
-            words = [scan.dataset.name, Path(scan.sample.name).name]
-            if scan.sha256 not in truths:
-                truths[scan.sha256] = _save(out, [*words, "truth"], scan.sha256, scan.image())
+            words = [truth.dataset.name, Path(truth.sample.name).name]
+            if truth.sha256 not in truth_files:
+                truth_files[truth.sha256] = _save(out, [*words, "truth"], truth.sha256, truth.image())
             if cell.column.entry.oracle:
                 outcome, image = _at_best_step(outcome), best
             else:
                 curves += [row | {"step": step, "psnr": psnr, "ssim": ssim} for step, psnr, ssim in outcome.curve]
-            files = {"image": _save(out, [*words, cell.column.label], key, image), "truth": truths[scan.sha256]}
+            files = {"image": _save(out, [*words, cell.column.label], key, image), "truth": truth_files[truth.sha256]}
             notes = json.dumps(
                 json.loads(json.dumps(outcome.notes), parse_float=lambda text: float(f"{float(text):.3g}"))
             )

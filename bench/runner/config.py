@@ -84,7 +84,7 @@ class Grid(Settings):
         return math.prod(len(value) for value in self.method.get(method, {}).values() if isinstance(value, list))
 
 
-class Whole(Settings):
+class RunKeys(Settings):
     """The keys that hold for a whole run."""
 
     title: str = ""
@@ -103,7 +103,7 @@ class Whole(Settings):
     slurm: dict[str, Any] = {}
 
 
-class Config(Whole):
+class Config(RunKeys):
     """A suite at one scale, with its overrides applied."""
 
     suite: str

@@ -13,23 +13,23 @@ from bench.hardware import describe, synchronise
 from bench.hashing import derive_seed
 from bench.metrics import psnr, ssim
 from bench.runner.environment import environment
-from bench.runner.plan import Cell, Scan
+from bench.runner.plan import Cell, Truth
 from bench.runner.store import Outcome
 
 Scored = tuple[Outcome, np.ndarray, np.ndarray]
 
 
 def execute(
-    cell: Cell, scans: Sequence[Scan], model: nn.Module | None, device: torch.device
+    cell: Cell, truths: Sequence[Truth], model: nn.Module | None, device: torch.device
 ) -> Iterator[Scored | None]:
-    """For each scan: its outcome, its reconstruction and its curve's best image; None if the result is not finite.
+    """For each truth: its outcome, its reconstruction and its curve's best image; None if the result is not finite.
 
     Each call works on copies of the method and the model, so nothing that it leaves in them reaches another call.
     """
     method, model = cell.column.method.model_copy(deep=True), copy.deepcopy(model)
-    truths = np.stack([scan.image() for scan in scans])
-    seeds = [scan.seed(cell.seed) for scan in scans]
-    x, physics = torch.from_numpy(truths)[:, None].to(device), cell.setting.physics(scans[0].size, seeds).to(device)
+    clean = np.stack([truth.image() for truth in truths])
+    seeds = [truth.seed(cell.seed) for truth in truths]
+    x, physics = torch.from_numpy(clean)[:, None].to(device), cell.acquisition.physics(truths[0].size, seeds).to(device)
     y, scans_made = physics.measure(x, seeds), itertools.count()
     seen: dict[int, np.ndarray] = {}
 
@@ -48,11 +48,11 @@ def execute(
         model, y, physics, seeds=private, observe=observe, redraw=redraw if cell.protocol == "redrawn" else None
     )
     synchronise(device)
-    seconds = (time.perf_counter() - began) / len(scans)
+    seconds = (time.perf_counter() - began) / len(truths)
     if result.image.shape != x.shape:
         raise ValueError(f"{method.name} returned shape {tuple(result.image.shape)}, not {tuple(x.shape)}")
     mask = getattr(physics, "mask", None)
-    for index, (image, truth) in enumerate(zip(result.image.detach().float().cpu().numpy()[:, 0], truths, strict=True)):
+    for index, (image, truth) in enumerate(zip(result.image.detach().float().cpu().numpy()[:, 0], clean, strict=True)):
         if not np.isfinite(image).all():
             yield None
             continue

@@ -46,7 +46,7 @@ def check_merged_rows_stay(folder: RunFolder, keys: Iterable[str]) -> None:
 def check_apart_from_data(folder: RunFolder, cells: list[Cell]) -> None:
     """What a run writes is passed over when scans are read, so it may lie among scans but must not hold any."""
     out = folder.path.resolve()
-    for root, path in {(scan.dataset.root, scan.sample.path) for cell in cells for scan in cell.scans}:
+    for root, path in {(truth.dataset.root, truth.sample.path) for cell in cells for truth in cell.truths}:
         if root and out.is_relative_to(root.resolve()):
             written = [out / name for name in (*FOLDERS, "store")] if out == root.resolve() else [out]
             if any(map(path.resolve().is_relative_to, written)):

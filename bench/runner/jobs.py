@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.runner.keys import Stamp
-from bench.runner.plan import Cell, Scan
+from bench.runner.plan import Cell, Truth
 
 
 @dataclass(frozen=True)
@@ -12,20 +12,22 @@ class Job:
     """Images of one cell and one size. ``stamps`` are those of the files that it has yet to read."""
 
     cell: Cell
-    scans: list[Scan]
+    truths: list[Truth]
     keys: list[str]
     stamps: dict[Path, Stamp]
 
     @property
     def cost(self) -> float:
-        return self.cell.cost(self.scans)
+        return self.cell.cost(self.truths)
 
     def part(self, start: int, stop: int) -> "Job":
-        return replace(self, scans=self.scans[start:stop], keys=self.keys[start:stop])
+        return replace(self, truths=self.truths[start:stop], keys=self.keys[start:stop])
 
     def __str__(self) -> str:
-        setting = " ".join(f"{v:.3g}" if isinstance(v, float) else str(v) for v in self.cell.setting.columns().values())
-        return f"{self.cell.column.label} on {self.scans[0].dataset.name}, {setting}"
+        acquisition = " ".join(
+            f"{v:.3g}" if isinstance(v, float) else str(v) for v in self.cell.acquisition.columns().values()
+        )
+        return f"{self.cell.column.label} on {self.truths[0].dataset.name}, {acquisition}"
 
 
 def shares(jobs: list[Job], count: int) -> list[list[str]]:
@@ -37,8 +39,8 @@ def shares(jobs: list[Job], count: int) -> list[list[str]]:
     loads = [0.0] * count
     keys: list[list[str]] = [[] for _ in range(count)]
     for job in sorted(jobs, key=lambda job: -job.cost):
-        image_cost, start = job.cost / len(job.scans), 0
-        while start < len(job.scans):
+        image_cost, start = job.cost / len(job.truths), 0
+        while start < len(job.truths):
             lightest = loads.index(min(loads))
             room = max(1, round((fair - loads[lightest]) / image_cost))
             piece = job.part(start, start + room)

@@ -16,8 +16,8 @@ from bench.engine import Engine
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
 from bench.registry import method_code, method_files
+from bench.runner.acquisitions import MRIAcquisition
 from bench.runner.plan import Cell
-from bench.runner.settings import MRISetting
 from bench.runner.store import FORMAT
 from bench.sources import code_digest
 
@@ -26,7 +26,7 @@ KEY_LENGTH = 16  # of the start of a key, which rows hold
 # Data and weights are hashed themselves, so the code that reads or trains them is not.
 COMPUTING = (
     *("adaptation/*.py", "kernels/*.py", "physics/*.py", "models/*.py"),
-    *("engine.py", "hashing.py", "streams.py", "metrics.py", "runner/execute.py", "runner/settings.py"),
+    *("engine.py", "hashing.py", "streams.py", "metrics.py", "runner/execute.py", "runner/acquisitions.py"),
 )
 
 Stamp = tuple[int, int] | None
@@ -42,15 +42,15 @@ def _not_yet_imported(method: type[Method]) -> list[Path]:
 
 
 def inputs_of(cell: Cell) -> list[str]:
-    """The column ``inputs`` for each of the cell's scans. Weights that the run trains need not exist yet."""
+    """The column ``inputs`` for each of the cell's truths. Weights that the run trains need not exist yet."""
     shared = digest(
         cell.column.method.name,
         cell.column.options.values,
         cell.weights and cell.weights.identity,
-        cell.setting.identity(),
+        cell.acquisition.identity(),
         cell.protocol,
     )
-    return [digest(shared, scan.sha256, scan.size, scan.seed(cell.seed))[:INPUTS_LENGTH] for scan in cell.scans]
+    return [digest(shared, truth.sha256, truth.size, truth.seed(cell.seed))[:INPUTS_LENGTH] for truth in cell.truths]
 
 
 @functools.cache
@@ -71,8 +71,8 @@ class Keys:
     def stamps(self, cell: Cell) -> dict[Path, Stamp]:
         """The files that are read long after they were hashed, as they were when first asked about."""
         files = [*cell.column.options.files, *self._helpers(type(cell.column.method))]
-        if isinstance(cell.setting, MRISetting) and cell.setting.file:
-            files.append(split_key(cell.setting.file)[0])
+        if isinstance(cell.acquisition, MRIAcquisition) and cell.acquisition.file:
+            files.append(split_key(cell.acquisition.file)[0])
         if cell.weights and not cell.weights.recipe:
             files.append(cell.weights.path)
         return {path: self._stamp(path) for path in files}

@@ -16,15 +16,15 @@ from bench.hashing import array_digest, derive_seed
 from bench.models.loading import ARCHITECTURES, load_model
 from bench.registry import installed_methods, load_file, method_class
 from bench.reporting.statistics import CONTROL
+from bench.runner.acquisitions import Acquisition, acquisitions_of
 from bench.runner.columns import Column, columns_of
 from bench.runner.config import Config, Entry, Grid
 from bench.runner.leaks import refuse_seen_images
-from bench.runner.settings import Setting, settings_of
 from bench.runner.weights import Weights, WeightsFinder
 
 
 @dataclass(frozen=True)
-class Scan:
+class Truth:
     """A clean image, read again whenever it is needed."""
 
     dataset: Dataset
@@ -45,17 +45,17 @@ class Scan:
 
 @dataclass(frozen=True)
 class Cell:
-    """One method on one setting, for some images."""
+    """One method on one acquisition, for some images."""
 
     part: str
     grid: Grid
-    setting: Setting
+    acquisition: Acquisition
     backbone: str
     column: Column
     weights: Weights | None
     protocol: str
     seed: int
-    scans: list[Scan]
+    truths: list[Truth]
 
     @property
     def steps(self) -> int:
@@ -66,17 +66,17 @@ class Cell:
         """Whether it has the weights that it needs."""
         return self.weights is None or self.weights.ready
 
-    def cost(self, scans: list[Scan]) -> float:
+    def cost(self, truths: list[Truth]) -> float:
         """Pixels times network passes, roughly."""
-        return sum(math.prod(scan.size) for scan in scans) * (4 * self.steps + 2)
+        return sum(math.prod(truth.size) for truth in truths) * (4 * self.steps + 2)
 
 
-def _scans(dataset: Dataset, grid: Grid) -> list[Scan]:
+def _truths(dataset: Dataset, grid: Grid) -> list[Truth]:
     if size := grid.size or dataset.card.size:
         limits.check_size(size, dataset.name)
     samples = dataset.samples(grid.split, grid.samples)
     limits.check(len(samples) * grid.cell_count() // len(grid.datasets), limits.MOST_ROWS, f"rows of {dataset.name}")
-    scans = []
+    truths = []
     for sample in samples:
         image = dataset.image(sample, grid.size)
         limits.check_size(image.shape, sample.path)
@@ -84,8 +84,8 @@ def _scans(dataset: Dataset, grid: Grid) -> list[Scan]:
             limits.check_scan(image.shape, views=max(grid.views))
         else:
             limits.check_scan(image.shape, coils=grid.coils)
-        scans.append(Scan(dataset, sample, image.shape, array_digest(image)))
-    return scans
+        truths.append(Truth(dataset, sample, image.shape, array_digest(image)))
+    return truths
 
 
 def _weights(column: Column, backbone: str, grid: Grid, finder: WeightsFinder) -> Weights | None:
@@ -103,7 +103,7 @@ def _weights(column: Column, backbone: str, grid: Grid, finder: WeightsFinder) -
 
 
 def _cells(part: str, grid: Grid, finder: WeightsFinder) -> Iterator[Cell]:
-    columns, settings = columns_of(grid), settings_of(grid)
+    columns, acquisitions = columns_of(grid), acquisitions_of(grid)
     datasets = [open_dataset(spec) for spec in grid.datasets]
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise UsageError(f"two of the data sets {grid.datasets} have the same name; rename a folder")
@@ -111,17 +111,17 @@ def _cells(part: str, grid: Grid, finder: WeightsFinder) -> Iterator[Cell]:
         finder.find(backbone, grid)
     weights = {(name, c.label): _weights(c, name, grid, finder) for name in grid.backbones for c in columns}
     for dataset in datasets:
-        scans = _scans(dataset, grid)
-        refuse_seen_images(dataset, [scan.sample for scan in scans], filter(None, weights.values()))
-        for setting, size in itertools.product(settings, {scan.size for scan in scans}):
-            setting.physics(size, [0])
-        for protocol, backbone, setting, column, seed in itertools.product(
-            grid.protocols, grid.backbones, settings, columns, grid.seeds
+        truths = _truths(dataset, grid)
+        refuse_seen_images(dataset, [truth.sample for truth in truths], filter(None, weights.values()))
+        for acquisition, size in itertools.product(acquisitions, {truth.size for truth in truths}):
+            acquisition.physics(size, [0])
+        for protocol, backbone, acquisition, column, seed in itertools.product(
+            grid.protocols, grid.backbones, acquisitions, columns, grid.seeds
         ):
             if protocol == "single" or column.method.redraws:
                 chosen = weights[backbone, column.label]
                 shown = backbone if column.method.needs != "denoiser" else chosen.name  # type: ignore[union-attr]
-                yield Cell(part, grid, setting, shown, column, chosen, protocol, seed, scans)
+                yield Cell(part, grid, acquisition, shown, column, chosen, protocol, seed, truths)
 
 
 def _completed(grid: Grid, outside: list[str]) -> Grid:

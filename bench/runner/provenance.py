@@ -9,11 +9,11 @@ import torch
 
 from bench.hashing import digest, file_digest
 from bench.reporting.rows import FORMAT
+from bench.runner.acquisitions import MRIAcquisition
 from bench.runner.config import Config
 from bench.runner.environment import environment
 from bench.runner.keys import Keys
-from bench.runner.plan import Cell, Scan
-from bench.runner.settings import MRISetting
+from bench.runner.plan import Cell, Truth
 from bench.runner.store import Store
 
 
@@ -35,8 +35,8 @@ def _files(cells: list[Cell]) -> dict[str, str]:
     files: dict[str, str] = {}
     for cell in cells:
         files |= cell.column.options.contents
-        if isinstance(cell.setting, MRISetting) and cell.setting.file:
-            files[f"{cell.setting.mask} at {cell.setting.ratio}"] = cell.setting.content
+        if isinstance(cell.acquisition, MRIAcquisition) and cell.acquisition.file:
+            files[f"{cell.acquisition.mask} at {cell.acquisition.ratio}"] = cell.acquisition.content
     return files
 
 
@@ -44,8 +44,8 @@ def provenance(
     config: Config, cells: list[Cell], device: torch.device, used: Iterable[dict[str, Any]] = ()
 ) -> dict[str, Any]:
     """``used`` holds the rows' `environments`."""
-    datasets = {scan.dataset.name: scan.dataset.card for cell in cells for scan in cell.scans}
-    images = {(scan.dataset.name, scan.sha256) for cell in cells for scan in cell.scans}
+    datasets = {truth.dataset.name: truth.dataset.card for cell in cells for truth in cell.truths}
+    images = {(truth.dataset.name, truth.sha256) for cell in cells for truth in cell.truths}
     weights = {w.name: w for cell in cells if cell.weights for w in cell.weights.lineage if w.ready}
     return {
         "format": FORMAT,
@@ -65,16 +65,16 @@ def provenance(
     }
 
 
-def _images(scans: list[Scan]) -> str:
-    sizes = " or ".join(dict.fromkeys("{}x{}".format(*scan.size) for scan in scans))
-    dataset = scans[0].dataset
+def _images(truths: list[Truth]) -> str:
+    sizes = " or ".join(dict.fromkeys("{}x{}".format(*truth.size) for truth in truths))
+    dataset = truths[0].dataset
     origin = f" ({dataset.origin})" if dataset.origin else ""  # tables give the name alone
-    return f"{len(scans)} of {dataset.name}{origin} at {sizes}"
+    return f"{len(truths)} of {dataset.name}{origin} at {sizes}"
 
 
 def headline(config: Config, cells: list[Cell]) -> str:
     """Which data, size and step count the run uses."""
-    data = dict.fromkeys(_images(cell.scans) for cell in cells)
+    data = dict.fromkeys(_images(cell.truths) for cell in cells)
     counts = sorted({cell.steps for cell in cells} - {0})
     steps = f"{' or '.join(map(str, counts))} steps" if counts else "no adaptation steps"
     left_out = f"; left out: {', '.join(config.leave_out)}" if config.leave_out else ""

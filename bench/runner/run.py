@@ -25,7 +25,7 @@ from bench.runner.dispatch import Dispatcher
 from bench.runner.estimate import training_minutes
 from bench.runner.folder import check_apart_from_data, check_folder, check_merged_rows_stay, earlier_record
 from bench.runner.keys import KEY_LENGTH, Keys
-from bench.runner.plan import Scan, plan
+from bench.runner.plan import Truth, plan
 from bench.runner.provenance import environments, headline, provenance
 from bench.runner.store import Store
 from bench.runner.suites import load_config
@@ -83,9 +83,9 @@ class Run:
             duration = "" if minutes is None else f"; about {minutes:,.1f} min here"
             self.say(f"to train: {weights.name}: {weights.record.summary()}{duration}")
         if dry_run:
-            waiting = sum(len(cell.scans) for cell in self.cells if not cell.ready) * self.config.train
-            due = sum(len(job.scans) for job in self.worker.missing(self.cells, self.keys)) + waiting
-            self.say(f"to compute: {due} of {sum(len(cell.scans) for cell in self.cells)} rows")
+            waiting = sum(len(cell.truths) for cell in self.cells if not cell.ready) * self.config.train
+            due = sum(len(job.truths) for job in self.worker.missing(self.cells, self.keys)) + waiting
+            self.say(f"to compute: {due} of {sum(len(cell.truths) for cell in self.cells)} rows")
 
     def finish(self) -> pd.DataFrame:
         """Train and compute what is missing, write the folder's files, and return its rows."""
@@ -105,7 +105,7 @@ class Run:
             images = {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())}
             ownership.keep_only(folder.path / "images", images)
             self.say(write_tables(folder))
-            _draw(folder, config.figures, self.cells[0].scans[:2])
+            _draw(folder, config.figures, self.cells[0].truths[:2])
             return folder.rows()
 
     @staticmethod
@@ -151,7 +151,7 @@ def run(
     return rows
 
 
-def _draw(folder: RunFolder, kinds: Sequence[str], first: list[Scan]) -> None:
+def _draw(folder: RunFolder, kinds: Sequence[str], first: list[Truth]) -> None:
     """Drawing takes seconds, so is skipped where the same code already drew these very rows."""
     sources = [folder.path / "samples.csv", *sorted(PACKAGE.glob("reporting/*.py"))]
     stamp, state = folder.path / "figures" / ".drawn", digest(kinds, [file_digest(path) for path in sources])
@@ -162,6 +162,6 @@ def _draw(folder: RunFolder, kinds: Sequence[str], first: list[Scan]) -> None:
 
     others = {}
     if "spectrum" in kinds:
-        others["spectrum"] = spectrum_figure(first[0].dataset, [scan.image() for scan in first])
+        others["spectrum"] = spectrum_figure(first[0].dataset, [truth.image() for truth in first])
     write_figures(folder, kinds, others)
     write_text(stamp, state)

@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 
 from bench.errors import UsageError, unknown
 from bench.locations import SUITES
-from bench.runner.config import Config, Grid, Whole
+from bench.runner.config import Config, Grid, RunKeys
 from bench.settings import validated
 from bench.yaml_files import read_yaml
 
@@ -88,9 +88,9 @@ def load_config(suite: str | Path, scale: str, overrides: Mapping[str, Any]) -> 
         name: table for name, table in _merge(everything.get("tables") or {}).items() if table is not None
     }
     for key in everything:
-        if key not in (keys := [*Grid.model_fields, *Whole.model_fields]):
+        if key not in (keys := [*Grid.model_fields, *RunKeys.model_fields]):
             raise unknown("key", key, keys)
-    whole = validated(Whole, {key: everything[key] for key in everything if key in Whole.model_fields}, path.stem)
+    whole = validated(RunKeys, {key: everything[key] for key in everything if key in RunKeys.model_fields}, path.stem)
     for name in [*whole.only, *(name for table in whole.tables.values() for name in table.parts)]:
         if name not in parts:
             raise unknown("part", name, parts)

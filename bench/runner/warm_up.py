@@ -9,7 +9,7 @@ from torch import nn
 
 from bench.registry import built_in
 from bench.runner.execute import execute
-from bench.runner.plan import Cell, Scan
+from bench.runner.plan import Cell, Truth
 
 _REHEARSED: set[tuple[str, str, torch.device]] = set()  # libraries start once in a process
 
@@ -23,7 +23,7 @@ def _start_torch(device: torch.device) -> None:
     torch.optim.Adam([weight]).step()
 
 
-def warm_up(cell: Cell, scan: Scan, model: nn.Module | None, device: torch.device) -> None:
+def warm_up(cell: Cell, truth: Truth, model: nn.Module | None, device: torch.device) -> None:
     """A built-in method also rehearses one step on one image. A plugin is called only for its rows."""
     _start_torch(device)
     method = cell.column.method
@@ -34,4 +34,4 @@ def warm_up(cell: Cell, scan: Scan, model: nn.Module | None, device: torch.devic
     if getattr(method, "steps", 0) > 1:
         method = method.model_copy(update={"steps": 1})
     with suppress(Exception):  # a fault is reported if the real work meets it too
-        list(execute(replace(cell, column=replace(cell.column, method=method)), [scan], model, device))
+        list(execute(replace(cell, column=replace(cell.column, method=method)), [truth], model, device))

@@ -78,12 +78,12 @@ class Worker:
             stamps = keys.stamps(cell)  # now, even if it has to wait for a training
             if not cell.ready:
                 continue
-            units = zip(keys.of(cell), cell.scans, strict=True)
-            wanted = {key: scan for key, scan in units if key not in claimed and (share is None or key in share)}
-            lacking = {key: scan for key, scan in wanted.items() if self.store.get(key) is None}
+            units = zip(keys.of(cell), cell.truths, strict=True)
+            wanted = {key: truth for key, truth in units if key not in claimed and (share is None or key in share)}
+            lacking = {key: truth for key, truth in wanted.items() if self.store.get(key) is None}
             claimed.update(lacking)
-            for size in dict.fromkeys(scan.size for scan in lacking.values()):
-                same = {key: scan for key, scan in lacking.items() if scan.size == size}
+            for size in dict.fromkeys(truth.size for truth in lacking.values()):
+                same = {key: truth for key, truth in lacking.items() if truth.size == size}
                 jobs.append(Job(cell, list(same.values()), list(same), stamps))
         return jobs
 
@@ -95,7 +95,7 @@ class Worker:
             done = 0.0
             for job in jobs:
                 size = self._batch_size(job)
-                for start in range(0, len(job.scans), size):
+                for start in range(0, len(job.truths), size):
                     if time.monotonic() > self.deadline:
                         return
                     batch = job.part(start, start + size)
@@ -107,7 +107,7 @@ class Worker:
         """Only a `BatchedMethod` promises that its images are independent. Any other gets one image in a call."""
         if not isinstance(job.cell.column.method, BatchedMethod):
             return 1
-        return self.engine.batch_size(math.prod(job.scans[0].size), self.device)
+        return self.engine.batch_size(math.prod(job.truths[0].size), self.device)
 
     def _model(self, weights: Weights | None) -> Network | None:
         """Each is loaded once."""
@@ -120,17 +120,17 @@ class Worker:
     def _compute(self, job: Job) -> None:
         try:
             model = self._model(job.cell.weights)
-            warm_up(job.cell, job.scans[0], model, self.device)
-            results = list(execute(job.cell, job.scans, model, self.device))
+            warm_up(job.cell, job.truths[0], model, self.device)
+            results = list(execute(job.cell, job.truths, model, self.device))
         except Exception:  # a method's fault fails its own cells, and no others
             self.fail(str(job), job.keys, traceback.format_exc())
             return
         if changed := [path for path, before in job.stamps.items() if stamp(path) != before]:
             self.fail(str(job), job.keys, f"{changed[0]} changed during the run\n")
             return
-        for key, scan, result in zip(job.keys, job.scans, results, strict=True):
+        for key, truth, result in zip(job.keys, job.truths, results, strict=True):
             if result is None:
-                self.fail(str(job), [key], f"the reconstruction of {scan.sample.name} is not finite\n")
+                self.fail(str(job), [key], f"the reconstruction of {truth.sample.name} is not finite\n")
             else:
                 self.store.put(key, *result)
 

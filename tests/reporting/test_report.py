@@ -26,7 +26,7 @@ def test_every_claim_names_rows_that_its_suites_produce(monkeypatch):
         for suite in claim.suites:
             if suite not in planned:
                 cells = plan(load_config(suite, "full", {"samples": 1}))
-                planned[suite] = pd.DataFrame([_description(cell, cell.scans[0], "fp32") for cell in cells])
+                planned[suite] = pd.DataFrame([_description(cell, cell.truths[0], "fp32") for cell in cells])
             for where in claim.where:
                 rows = planned[suite][matches(planned[suite], where)]
                 assert all(matches(rows, side).any() for side in (claim.subject, *claim.rivals)), (name, suite)

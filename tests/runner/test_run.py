@@ -9,7 +9,7 @@ import torch
 
 import bench
 from bench.registry import method_class, method_summaries
-from bench.runner.plan import Scan
+from bench.runner.plan import Truth
 from bench.runner.suites import builtin_suites
 
 
@@ -42,7 +42,7 @@ def reachable_arrays(root):
         if id(item) in seen or isinstance(item, type | types.ModuleType):
             continue
         seen.add(id(item))
-        if isinstance(item, torch.Tensor | np.ndarray | Scan):
+        if isinstance(item, torch.Tensor | np.ndarray | Truth):
             yield item
         elif isinstance(item, types.FunctionType):
             pending += item.__closure__ or ()
@@ -51,8 +51,8 @@ def reachable_arrays(root):
 
 
 def holds(call, truth):
-    same_size = (a for a in reachable_arrays(call) if isinstance(a, Scan) or np.prod(a.shape) == truth.numel())
-    return any(isinstance(a, Scan) or torch.equal(torch.as_tensor(a).flatten(), truth.flatten()) for a in same_size)
+    same_size = (a for a in reachable_arrays(call) if isinstance(a, Truth) or np.prod(a.shape) == truth.numel())
+    return any(isinstance(a, Truth) or torch.equal(torch.as_tensor(a).flatten(), truth.flatten()) for a in same_size)
 
 
 def test_only_redraw_can_reach_the_clean_image(tiny, spy, images):
@@ -72,7 +72,7 @@ def test_with_y_fixed_the_clean_image_changes_no_reconstruction(tiny, weights_fo
     keys = {"physics": "ct", "size": [20, 20], "views": 8, "noise": 1e4} if name == "fbp" else {}
     options = {"own_weights": False} if "own_weights" in method_class(name).model_fields else {}
     weights = weights_for(method_class(name))
-    measure, image, scans = bench.Physics.measure, Scan.image, []
+    measure, image, scans = bench.Physics.measure, Truth.image, []
     monkeypatch.setattr(bench.Physics, "measure", lambda *a: (scans.append(measure(*a)), scans[0])[1])
 
     def reconstruct(out):
@@ -85,7 +85,7 @@ def test_with_y_fixed_the_clean_image_changes_no_reconstruction(tiny, weights_fo
         return row.psnr, np.load(tmp_path / out / row.image)
 
     honest = reconstruct("a")
-    monkeypatch.setattr(Scan, "image", lambda scan: 1 - image(scan))
+    monkeypatch.setattr(Truth, "image", lambda scan: 1 - image(scan))
     swapped = reconstruct("b")
     assert abs(swapped[0] - honest[0]) > 1
     assert np.array_equal(swapped[1], honest[1])

@@ -1,4 +1,4 @@
-"""A setting: how an image is scanned. Everything random in a scan is a function of names, never of order."""
+"""An acquisition: how an image is scanned. Everything random in a scan is a function of names, never of order."""
 
 import itertools
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from bench.training.data import mask_identity
 
 
 @dataclass(frozen=True)
-class MRISetting:
+class MRIAcquisition:
     mask: str
     ratio: float
     noise: float
@@ -48,7 +48,7 @@ class MRISetting:
 
 
 @dataclass(frozen=True)
-class CTSetting:
+class CTAcquisition:
     views: int
     noise: float
     projector: str
@@ -68,7 +68,7 @@ class CTSetting:
         return CT(size, self.views, self.noise or None, projector=self.projector)
 
 
-Setting = MRISetting | CTSetting
+Acquisition = MRIAcquisition | CTAcquisition
 
 
 def _mask_file(spec: str) -> tuple[str, Path]:
@@ -85,16 +85,18 @@ def _mask_file(spec: str) -> tuple[str, Path]:
     return spec, Path(spec).expanduser()
 
 
-def settings_of(grid: Grid) -> list[Setting]:
+def acquisitions_of(grid: Grid) -> list[Acquisition]:
     if grid.physics == "ct":
-        return [CTSetting(views, noise, grid.projector) for views, noise in itertools.product(grid.views, grid.noise)]
-    found: list[Setting] = []
+        return [
+            CTAcquisition(views, noise, grid.projector) for views, noise in itertools.product(grid.views, grid.noise)
+        ]
+    found: list[Acquisition] = []
     for mask in grid.masks:
         name, file = (mask, None) if mask in FAMILIES else _mask_file(mask)
         ratios = [round(float(read_mask(file).mean()), 2)] if file else grid.ratios
         content = mask_identity(file or mask)
         found += [
-            MRISetting(name, ratio, noise, grid.noise_model, content, file, grid.coils)
+            MRIAcquisition(name, ratio, noise, grid.noise_model, content, file, grid.coils)
             for ratio in ratios
             for noise in grid.noise
         ]
