@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 import pydantic
 
 from bench.adaptation.method import Method
+from bench.choices import Choice, shipped_choices
 from bench.errors import UsageError, unknown, validated
 from bench.hashing import digest
 from bench.locations import bundled
 from bench.sources import code_digest, forget_if_edited, source_files
-from bench.tuning.choices import Choice, shipped_choices
 
 C = TypeVar("C", bound=type)
 

@@ -16,8 +16,8 @@ from bench.metrics import psnr
 from bench.models.loading import build, load_model
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
+from bench.recipe import Recipe
 from bench.registry import get_method, method_class
-from bench.training.recipe import Recipe
 
 SIZE, SEEDS, BRIEF_STEPS = (24, 24), [7, 8, 9], 4
 

@@ -15,8 +15,8 @@ from bench.metrics import psnr
 from bench.models.checkpoint import Record, write_checkpoint
 from bench.models.loading import build
 from bench.models.unrolled import Unrolled
+from bench.recipe import Recipe
 from bench.runner import work
-from bench.training.recipe import Recipe
 
 
 def pytest_collection_modifyitems(items):

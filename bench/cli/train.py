@@ -6,10 +6,10 @@ from bench.errors import UsageError, validated
 from bench.models.checkpoint import read_record
 from bench.models.zoo import model_path
 from bench.progress import deadline_after, progress
+from bench.recipe import Recipe
 from bench.registry import get_method
 from bench.training.checks import check_training
 from bench.training.loop import train, training_inputs
-from bench.training.recipe import Recipe
 from bench.yaml_files import parse_overrides
 
 

@@ -11,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 
 from bench.atomic import replacing
 from bench.errors import Settings, UsageError, validated
-from bench.training.recipe import Recipe
+from bench.recipe import Recipe
 
 if TYPE_CHECKING:
     from torch import nn

@@ -14,11 +14,11 @@ from bench.errors import Settings, UsageError, validated
 from bench.models.loading import load_model
 from bench.physics.base import Physics
 from bench.progress import progress
+from bench.recipe import Side
 from bench.reconstruction import kspace, sinogram
 from bench.reconstruction.output import check_output, preview_path, write_images, write_preview
 from bench.registry import get_method, load_file, method_class
 from bench.runner.config import listed
-from bench.training.recipe import Side
 
 
 class Request(Settings):

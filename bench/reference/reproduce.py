@@ -9,6 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from bench.atomic import copy_file
+from bench.choices import tuned_file
 from bench.errors import UsageError, unknown
 from bench.locations import cache
 from bench.reference.committed import Committed
@@ -22,7 +23,6 @@ from bench.runner.dispatch import Dispatcher
 from bench.runner.provenance import environments, provenance
 from bench.runner.run import Run, configure
 from bench.runner.work import untrained
-from bench.tuning.choices import tuned_file
 from bench.tuning.tune import tune
 
 SCALE = "reference"

@@ -12,8 +12,8 @@ import pandas as pd
 
 from bench.errors import unknown
 from bench.private_paths import last_part
+from bench.recipe import OWN_DATA, Recipe, built_in_name
 from bench.reporting.rows import RunFolder
-from bench.training.recipe import OWN_DATA, Recipe, built_in_name
 
 OWN_TITLE = "the user's own images"  # the title of a data set that is a file or a folder
 HASHED_NAME = re.compile(r"own-[0-9a-f]+")

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from bench import limits
 from bench.adaptation.method import Method
+from bench.choices import Choice, read_choices, tuned_file
 from bench.errors import UsageError
 from bench.registry import method_class, reload_if_edited, tuned_method
 from bench.runner.config import Entry, Grid
 from bench.runner.options import Options
-from bench.tuning.choices import Choice, read_choices, tuned_file
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, Field, PositiveInt
 from bench import limits
 from bench.data.cards import Split
 from bench.errors import Settings
+from bench.recipe import Ratio
 from bench.reporting.layout import Layout
-from bench.training.recipe import Ratio
 
 T = TypeVar("T")
 TRIALS = "Trials"  # the title of the runs that `bench tune` makes

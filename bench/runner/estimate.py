@@ -9,9 +9,9 @@ from bench.engine import Engine
 from bench.hardware import synchronise
 from bench.models.loading import build
 from bench.physics.mri import MRI
+from bench.recipe import Recipe
 from bench.training.batches import Batch
 from bench.training.objectives import OBJECTIVES
-from bench.training.recipe import Recipe
 
 # The side of the one blank image that is timed. The largest network, Restormer, keeps under 3 GB for it on a GPU.
 TIMED_SIDE = {"cuda": 128, "cpu": 64}

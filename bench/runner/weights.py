@@ -11,10 +11,10 @@ from bench.hashing import file_digest
 from bench.locations import cache
 from bench.models.checkpoint import Record, read_record
 from bench.models.zoo import model_path, shipped_models
+from bench.recipe import Recipe
 from bench.runner.config import Grid
 from bench.training.checks import check_training
 from bench.training.data import recipe_identity, seen_by, training_data
-from bench.training.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,8 @@ from bench.models.loading import load_model
 from bench.physics.base import Physics
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
+from bench.recipe import Recipe, Side
 from bench.registry import get_method, method_class
-from bench.training.recipe import Recipe, Side
 from bench.training.trainer import Trainer
 
 

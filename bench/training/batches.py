@@ -19,8 +19,8 @@ from bench.physics.base import Physics
 from bench.physics.ct import CT
 from bench.physics.masks import sampling_mask
 from bench.physics.mri import MRI
+from bench.recipe import Recipe
 from bench.streams import Streams
-from bench.training.recipe import Recipe
 
 
 @dataclass(frozen=True)

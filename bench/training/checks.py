@@ -12,8 +12,8 @@ from bench import limits
 from bench.data.datasets import open_dataset
 from bench.errors import UsageError
 from bench.models.loading import build
+from bench.recipe import Recipe
 from bench.training.batches import check_recipe
-from bench.training.recipe import Recipe
 
 
 def _numbers(value: Any) -> Iterator[int]:

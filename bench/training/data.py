@@ -16,7 +16,7 @@ from bench.hashing import array_digest, digest, file_digest
 from bench.models.checkpoint import read_record
 from bench.models.zoo import model_path, shipped_models
 from bench.physics.masks import FAMILIES, read_mask
-from bench.training.recipe import Recipe, built_in_name
+from bench.recipe import Recipe, built_in_name
 
 THUMBNAIL = (32, 32)
 GREY_LEVELS = 31.7  # not whole, so that no round value lies on the border between two levels

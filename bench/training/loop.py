@@ -16,8 +16,8 @@ from bench.hardware import describe
 from bench.hashing import file_digest
 from bench.models.checkpoint import Record, write_checkpoint
 from bench.models.zoo import model_path
+from bench.recipe import Recipe
 from bench.training.data import image_fingerprint, recipe_identity, seen_by, training_data
-from bench.training.recipe import Recipe
 from bench.training.trainer import Trainer
 
 SAVE_EVERY_SECONDS = 30

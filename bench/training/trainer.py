@@ -14,10 +14,10 @@ from bench.kernels.graph import Replayed, can_capture
 from bench.models.checkpoint import read_record
 from bench.models.loading import build, load_model
 from bench.models.zoo import model_path
+from bench.recipe import Recipe
 from bench.training.batches import Batches, Measured
 from bench.training.objectives import NOT_CAPTURABLE, OBJECTIVES
 from bench.training.prefetch import Prefetcher
-from bench.training.recipe import Recipe
 
 WARM_UP_STEPS = 100
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from bench.choices import Choice, check_choices, write_choices
 from bench.errors import UsageError
 from bench.progress import deadline_after, speaker
 from bench.registry import method_class
@@ -16,7 +17,6 @@ from bench.reporting.rows import RunFolder
 from bench.runner.config import TRIALS, Config, Entry
 from bench.runner.plan import grids_of
 from bench.runner.run import LOCAL, Run, configure
-from bench.tuning.choices import Choice, check_choices, write_choices
 from bench.tuning.search import Point, Search
 
 FEWEST_TRIALS = 8

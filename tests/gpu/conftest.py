@@ -19,8 +19,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from bench import devices
 from bench.engine import Engine
 from bench.kernels import graph
+from bench.recipe import FITTING, Recipe
 from bench.runner import estimate
-from bench.training.recipe import FITTING, Recipe
 from bench.training.trainer import Trainer
 
 aten = torch.ops.aten

@@ -9,9 +9,9 @@ import torch
 import bench
 from bench import engine
 from bench.engine import Engine
+from bench.recipe import Recipe
 from bench.registry import method_class, method_summaries
 from bench.speed.cases import Workload, measure
-from bench.training.recipe import Recipe
 
 CPU = torch.device("cpu")
 NOT_CAPTURED = ("pnp_ttt", "zs_ssl")

@@ -6,7 +6,7 @@ import torch
 
 import bench
 from bench.engine import Engine
-from bench.training.recipe import Recipe
+from bench.recipe import Recipe
 from bench.training.trainer import Trainer
 
 pytestmark = pytest.mark.cuda

@@ -9,8 +9,8 @@ import pytest
 
 import bench
 from bench import ownership
+from bench.choices import Choice, check_choices, read_choices, write_choices
 from bench.reporting.rows import COLUMNS, RunFolder
-from bench.tuning.choices import Choice, check_choices, read_choices, write_choices
 
 OLD = Path(__file__).with_name("release_0_2_0")
 

@@ -10,11 +10,11 @@ import torch
 
 import bench
 from bench import cores
+from bench.recipe import Recipe
 from bench.registry import method_class
 from bench.runner import estimate, launchers, warm_up, work
 from bench.runner.jobs import Job, shares
 from bench.training.objectives import OBJECTIVES
-from bench.training.recipe import Recipe
 
 
 def jobs_of(*counts):

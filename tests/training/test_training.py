@@ -6,10 +6,10 @@ import torch
 import bench
 from bench.engine import Engine
 from bench.models.checkpoint import read_record
+from bench.recipe import Recipe
 from bench.training.batches import Batch, Batches
 from bench.training.loop import train
 from bench.training.objectives import OBJECTIVES
-from bench.training.recipe import Recipe
 from bench.training.trainer import Trainer
 
 CPU, FP32 = torch.device("cpu"), Engine(precision="fp32")

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import bench
+from bench.choices import Choice, read_choices, shipped_choices
 from bench.locations import bundled
 from bench.registry import method_class, method_summaries, tuned_method
 from bench.reporting.rows import RunFolder
-from bench.tuning.choices import Choice, read_choices, shipped_choices
 from bench.tuning.search import Search
 from bench.tuning.tune import FEWEST_TRIALS
 
