@@ -102,8 +102,9 @@ def engine_of(model: nn.Module | None) -> Engine:
     """The engine that `bench.load_model` chose. Any other module runs plainly, and so does one that was altered."""
     if model is None:
         return Engine()
-    engine = getattr(model, "engine", None)
-    if not isinstance(engine, Engine) or (engine.name == "fast" and not all(map(_is_known, model.modules()))):
+    chosen = getattr(model, "default_engine", None)
+    engine = Engine(**dict(chosen)) if chosen else None
+    if engine is None or (engine.name == "fast" and not all(map(_is_known, model.modules()))):
         return Engine(name="plain")
     return engine
 

@@ -2,7 +2,6 @@
 
 import ast
 import importlib.metadata
-import importlib.util
 import inspect
 import sys
 import weakref
@@ -17,15 +16,13 @@ from bench.choices import Choice, shipped_choices
 from bench.errors import UsageError, unknown, validated
 from bench.hashing import digest
 from bench.locations import bundled
-from bench.sources import code_digest, forget_if_edited, source_files
+from bench.sources import FILE_MODULES, code_digest, import_file, module_name, source_files
 
 C = TypeVar("C", bound=type)
 
-FILE_MODULES = "bench_method_"
 SHARED = ("bench", "pydantic", "builtins", "abc", "typing")  # the packages of bases that are no part of a method's code
 _REGISTERED: dict[str, type[Method]] = {}
 _CODE_WHEN_LOADED: weakref.WeakKeyDictionary[type[Method], str | None] = weakref.WeakKeyDictionary()
-_PLUGIN_FOLDERS: list[str] = []
 
 
 def method_files(method: type[Method]) -> dict[str, Path]:
@@ -75,7 +72,7 @@ def register(name: str) -> Callable[[C], C]:
     def decorate(cls: C) -> C:
         if not hasattr(cls, "adapt"):
             raise UsageError(f"{cls.__name__} has no adapt(model, y, physics, *, seeds, observe, redraw)")
-        if name in _files() and cls.__module__ != _module_name(_files()[name]):
+        if name in _files() and cls.__module__ != module_name(_files()[name]):
             raise UsageError(f"the name {name!r} belongs to a built-in method; register yours under another")
         method = cls if issubclass(cls, Method) else _as_method(cls)
         method.name, method.label = name, vars(cls).get("label") or name
@@ -94,34 +91,14 @@ def _entry_points() -> dict[str, importlib.metadata.EntryPoint]:
     return {point.name: point for point in importlib.metadata.entry_points(group="bench.methods")}
 
 
-def _module_name(path: Path) -> str:
-    return f"{FILE_MODULES}{path.stem}_{digest(str(path.resolve()))[:8]}"
-
-
-def _look_beside(plugin: Path) -> None:
-    """A plugin may import the files beside it. They come after installed packages, and before other plugins' files."""
-    folder = str(plugin.resolve().parent)
-    if folder in sys.path and folder not in _PLUGIN_FOLDERS:
-        return
-    others = [other for other in _PLUGIN_FOLDERS if other != folder and other in sys.path]
-    _PLUGIN_FOLDERS[:] = [folder, *others]
-    sys.path[:] = [*(entry for entry in sys.path if entry not in _PLUGIN_FOLDERS), *_PLUGIN_FOLDERS]
-
-
 def load_file(path: Path) -> list[str]:
     """Import a file of methods by its path, so that a user's own ``methods.py`` never stands in the way.
 
     Returns the names that it registers.
     """
-    name = _module_name(path)
-    spec = importlib.util.spec_from_file_location(name, path.absolute())
-    if not path.is_file() or spec is None or spec.loader is None:
+    if not path.is_file() or path.suffix != ".py":
         raise UsageError(f"the plugin {path} is not a Python file")
-    if path not in _files().values():
-        _look_beside(path)
-    forget_if_edited(name, path)
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[name])
+    name = import_file(path, look_beside=path not in _files().values()).__name__
     return [method for method, cls in _REGISTERED.items() if cls.__module__ == name]
 
 

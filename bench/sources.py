@@ -1,4 +1,4 @@
-"""The source files of a method: finding them, hashing them, and making Python read them afresh."""
+"""The source files of a method or a network: finding them, hashing them, and making Python read them afresh."""
 
 import ast
 import importlib
@@ -8,14 +8,17 @@ import sysconfig
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from types import ModuleType
 
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
 
 STARTED = time.time()
 IMPORTING_CALLS = ("import_module", "__import__")
+FILE_MODULES = "bench_method_"  # how the name of a module starts if it was imported by its path
+_PLUGIN_FOLDERS: list[str] = []
 
 
 def _parse(path: Path) -> ast.Module:
@@ -65,9 +68,14 @@ def _find(name: str) -> Iterator[tuple[str, ModuleSpec]]:
         found, spec = f"{found}.{part}", PathFinder.find_spec(part, list(spec.submodule_search_locations))
 
 
+def is_installed(path: Path) -> bool:
+    """Whether a file belongs to Python, to an installed package or to this one."""
+    libraries = [PACKAGE, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib"))]
+    return any(map(path.is_relative_to, libraries))
+
+
 def source_files(name: str, path: Path) -> dict[str, Path]:
     """The module ``name`` at ``path``, and those that it imports in turn, short of other installed packages."""
-    libraries = [PACKAGE, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib"))]
     found, pending = {name: path}, [name]
     while pending:
         current = pending.pop()
@@ -76,7 +84,7 @@ def source_files(name: str, path: Path) -> dict[str, Path]:
             for module, spec in _find(imported):
                 file = Path(spec.origin or "")
                 same_package = module.partition(".")[0] == name.partition(".")[0]
-                own = same_package or not any(map(file.is_relative_to, libraries))
+                own = same_package or not is_installed(file)
                 if own and file.suffix == ".py" and file.is_file() and module not in found:
                     found[module] = file
                     pending.append(module)
@@ -109,3 +117,49 @@ def forget_if_edited(name: str, path: Path) -> None:
     if any(_may_be_stale(module, file) for module, file in helpers.items()):
         for module in helpers:  # all of them, since one may hold values that it took from another
             sys.modules.pop(module, None)
+
+
+def module_name(path: Path) -> str:
+    return f"{FILE_MODULES}{path.stem}_{digest(str(path.resolve()))[:8]}"
+
+
+def _look_beside(plugin: Path) -> None:
+    """A plugin may import the files beside it. They come after installed packages, and before other plugins' files."""
+    folder = str(plugin.resolve().parent)
+    if folder in sys.path and folder not in _PLUGIN_FOLDERS:
+        return
+    others = [other for other in _PLUGIN_FOLDERS if other != folder and other in sys.path]
+    _PLUGIN_FOLDERS[:] = [folder, *others]
+    sys.path[:] = [*(entry for entry in sys.path if entry not in _PLUGIN_FOLDERS), *_PLUGIN_FOLDERS]
+
+
+def import_file(path: Path, look_beside: bool = True) -> ModuleType:
+    """Run a Python file as it is on disk now. The module's name comes from the path, so it shadows no other."""
+    name = module_name(path)
+    loader = SourceFileLoader(name, str(path.absolute()))
+    if look_beside:
+        _look_beside(path)
+    forget_if_edited(name, path)
+    spec = importlib.util.spec_from_file_location(name, loader.path, loader=loader)
+    assert spec is not None
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def import_afresh(name: str) -> dict[str, Path]:
+    """Import the longest start of a dotted name that is a module, and return its `source_files`.
+
+    A module of the user's is run again if it may have been edited. One of an installed package has no files here.
+    """
+    importlib.invalidate_caches()
+    found = [(module, Path(spec.origin)) for module, spec in _find(name) if spec.origin]
+    if not found or found[-1][1].suffix != ".py" or is_installed(found[-1][1]):
+        return {}
+    module, path = found[-1]
+    files = source_files(module, path)
+    if any(_may_be_stale(*pair) for pair in files.items()):
+        forget_if_edited(module, path)
+        sys.modules.pop(module, None)
+    importlib.import_module(module)
+    return files

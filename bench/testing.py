@@ -11,9 +11,9 @@ from torch import Tensor
 
 from bench.adaptation.method import Method
 from bench.data.datasets import open_dataset
-from bench.engine import Engine
 from bench.metrics import psnr
 from bench.models.loading import build, load_model
+from bench.models.network import EngineChoice
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
 from bench.recipe import Recipe
@@ -62,7 +62,7 @@ def stand_in(method: Method) -> torch.nn.Module:
     recipe = Recipe(**method.own_training() or {})
     model = build(recipe.architecture, recipe.shape)
     model.initialise(torch.Generator().manual_seed(0))
-    model.engine = Engine(precision="fp32")  # type: ignore[assignment]
+    model.default_engine = EngineChoice(precision="fp32")
     return model
 
 

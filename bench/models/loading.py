@@ -11,14 +11,14 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from bench.engine import Engine, choose_device
+from bench.devices import choose_device
 from bench.errors import UsageError, unknown, validated
 from bench.models.admm_net import ADMMNet
 from bench.models.checkpoint import read_record
 from bench.models.direct import Restormer, UNet
 from bench.models.dncnn import DnCNN
 from bench.models.fista_net import FISTANet
-from bench.models.network import Network
+from bench.models.network import EngineChoice, Network
 from bench.models.score import ScoreModel
 from bench.models.splitting import Splitting
 from bench.models.unrolled import Unrolled
@@ -28,6 +28,7 @@ ARCHITECTURES: dict[str, type[Network]] = {"unrolled": Unrolled, "dncnn": DnCNN}
     network.role: network for network in (UNet, Restormer, ADMMNet, FISTANet, Splitting, ScoreModel)
 }
 RELEASED_LAYERS = ("conv_D", *(f"conv{i}" for i in range(1, 8)), "conv_G")
+UNREADABLE = (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, AttributeError, TypeError)
 
 
 def build(architecture: str, shape: Mapping[str, Any]) -> Network:
@@ -55,26 +56,31 @@ def _from_release(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return ours
 
 
+def read_weights(path: Path) -> Any:
+    """What a safetensors file or a file of PyTorch's holds. No pickled code is run."""
+    return load_file(path) if path.suffix.lower() == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+
+
 def load_model(
     name: str | Path, *, device: str | torch.device = "cpu", precision: str = "auto", engine: str = "fast"
 ) -> Network:
     """Load a model by name or path, frozen. No pickled code is run.
 
     A backbone is called as ``model(y, physics)`` and a denoiser as ``model(x)``, in plain fp32. ``precision`` and
-    ``engine`` say how methods run their copies of it; see `bench.engine.Engine`.
+    ``engine`` name the `bench.Engine` that methods use for it when ``adapt`` is given none.
     """
-    chosen = validated(Engine, {"name": engine, "precision": precision}, "load_model")
+    chosen = validated(EngineChoice, {"name": engine, "precision": precision}, "load_model")
     path = model_path(name)
     record = read_record(path)
     model = build(record.architecture, record.shape)
     try:
-        state = load_file(path) if path.suffix.lower() == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+        state = read_weights(path)
         if "fcs.0.conv_D" in state:
             state = _from_release(state)
         model.load_state_dict(
             {re.sub(r"^(stages\.\d+)\.convs", r"\1.cnn.convs", key): value for key, value in state.items()}
         )
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, AttributeError, TypeError) as error:
+    except UNREADABLE as error:
         raise UsageError(f"{path} is not a plain state dict of the {record.architecture} network") from error
-    model.engine = chosen  # type: ignore[assignment]
+    model.default_engine = chosen
     return model.to(choose_device(device)).eval().requires_grad_(False)

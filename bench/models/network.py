@@ -1,19 +1,29 @@
 """What training and the runner ask of every architecture."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from bench.errors import Settings
 from bench.models.stack import ConvStack
+
+
+class EngineChoice(Settings):
+    """Names a `bench.Engine`."""
+
+    name: Literal["fast", "plain", "compiled"] = "fast"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
 
 
 class Network(nn.Module):
     """``role`` is what a method's ``needs`` names; ``shape`` holds the constructor's arguments."""
 
     role: ClassVar[str]
+    image_channels = 1
+    default_engine = EngineChoice()  # for a call of ``adapt`` that names none
 
     def __init__(self, **shape: Any) -> None:
         super().__init__()

@@ -63,7 +63,7 @@ class GaussianPrior(ScoreModel):
 def test_the_sampler_recovers_a_gaussian_posterior(sigma):
     mask = torch.maximum(MASK, mirror(MASK))
     physics, model = bench.MRI(mask, sigma, "real"), GaussianPrior()
-    model.engine = bench.load_model("prior_natural").engine  # whole batches at once
+    model.default_engine = bench.load_model("prior_natural").default_engine  # whole batches at once
     y = physics.measure(0.3 + 0.2 * torch.randn(1, 1, 16, 16, generator=torch.Generator().manual_seed(0)))
     samples = bench.get_method("score_mri", steps=200).adapt(model, y.expand(78, -1, -1, -1), physics, seeds=range(78))
     trust = 0.2**2 / (0.2**2 + sigma**2)
