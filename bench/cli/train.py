@@ -7,11 +7,11 @@ from bench.errors import UsageError
 from bench.models.checkpoint import read_record
 from bench.models.zoo import model_path
 from bench.progress import progress
+from bench.recipe import Recipe
 from bench.registry import get_method
 from bench.settings import validated
 from bench.training.checks import check_training
 from bench.training.loop import train, training_inputs
-from bench.training.recipe import Recipe
 from bench.yaml_files import parse_overrides
 
 

@@ -11,8 +11,8 @@ from safetensors import SafetensorError, safe_open
 
 from bench.atomic import replacing
 from bench.errors import UsageError
+from bench.recipe import Recipe
 from bench.settings import Settings, validated
-from bench.training.recipe import Recipe
 
 if TYPE_CHECKING:
     from torch import nn

@@ -14,12 +14,12 @@ from bench.errors import UsageError
 from bench.models.loading import load_model
 from bench.physics.base import Physics
 from bench.progress import progress
+from bench.recipe import Side
 from bench.reconstruction import kspace, sinogram
 from bench.reconstruction.output import check_output, preview_path, write_images, write_preview
 from bench.registry import get_method, load_file, method_class
 from bench.runner.config import listed
 from bench.settings import Settings, validated
-from bench.training.recipe import Side
 
 
 class Request(Settings):
