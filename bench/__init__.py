@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from bench.physics.ct import CT as CT
     from bench.physics.mri import MRI as MRI
     from bench.physics.mri import make_mask as make_mask
+    from bench.physics.sense import SENSE as SENSE
     from bench.reconstruction.reconstruct import reconstruct as reconstruct
     from bench.registry import get_method as get_method
     from bench.registry import register as register
@@ -49,6 +50,7 @@ _HOMES = {
     "Problem": "adaptation.problem",
     "Recorrupted": "adaptation.recorrupted",
     "Result": "adaptation.method",
+    "SENSE": "physics.sense",
     "Stage": "models.unrolled",
     "Streams": "streams",
     "Trained": "adaptation.trained",

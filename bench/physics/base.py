@@ -16,9 +16,11 @@ from bench.streams import Streams
 
 NOISELESS_DEVIATION = 2 / 255
 
+Images = slice | list[int]  # some images of a batch
+
 
 class Physics(LinearPhysics):
-    """A deepinv ``LinearPhysics`` on real (B, 1, H, W) images that also knows its noise and its null space.
+    """A deepinv ``LinearPhysics`` on (B, channels, H, W) images that also knows its noise and its null space.
 
     Measurements are compared in the metric ``W`` of `weigh`, chosen so that ``A^H W A`` is close to a projection.
     Step sizes and loss weights then mean the same for every modality.
@@ -70,6 +72,10 @@ class Physics(LinearPhysics):
         """The image that a network starts from."""
         return self.A_adjoint(y)
 
+    def restrict(self, y: Tensor) -> Tensor:
+        """``y`` with zeros wherever this physics takes no sample: a network's input after `hold_out`."""
+        return y
+
     def weigh(self, y: Tensor) -> Tensor:
         """``W y``."""
         return y
@@ -108,8 +114,21 @@ class Physics(LinearPhysics):
         """Split the measured samples at random into a physics that keeps most, and one with the held-out ``share``."""
         raise UsageError(f"samples cannot be held out of {self.modality} measurements")
 
-    def subset(self, images: slice) -> Self:
+    def subset(self, images: Images) -> Self:
         """The physics of some images of a batch."""
+        return self
+
+    def flipped(self, y: Tensor, turn: Tensor) -> tuple[Tensor, "Physics"]:
+        """The measurement and the physics that the same scan of the mirrored image would have.
+
+        ``turn`` is a scalar: 0 is no flip, 1 left to right, 2 top to bottom, 3 both. The host never reads it.
+        """
+        from bench.physics.flips import Flipped  # a subclass of this one
+
+        return y, Flipped(self, turn)
+
+    def for_network(self) -> Self:
+        """The physics for one pass of a network, which may change its mask or its maps as deepinv's do."""
         return self
 
     def on(self, device: torch.device) -> Self:

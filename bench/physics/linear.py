@@ -26,13 +26,14 @@ def apply_linear(x: Tensor, operator: Map, adjoint: Map) -> Tensor:
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
-    """The inner product of each image of ``a`` with the same image of ``b``: (B, C, H, W) -> (B,)."""
-    return (a * b).sum((1, 2, 3))
+    """The inner product of each image of ``a`` with the same image of ``b``: (B, ...) -> (B,)."""
+    product = a * b
+    return product.sum(tuple(range(1, product.ndim))) if product.ndim > 1 else product
 
 
-def per_image(values: Tensor) -> Tensor:
-    """One value for each image, or one for all, shaped to broadcast against (B, C, H, W)."""
-    return values.reshape(-1, 1, 1, 1)
+def per_image(values: Tensor, rank: int = 4) -> Tensor:
+    """One value for each image, or one for all, shaped to broadcast against a batch with ``rank`` axes."""
+    return values.reshape(-1, *[1] * (rank - 1))
 
 
 def conjugate_gradients(operator: Map, b: Tensor, iterations: int) -> Tensor:
@@ -41,8 +42,8 @@ def conjugate_gradients(operator: Map, b: Tensor, iterations: int) -> Tensor:
     energy = dot(b, b)
     for _ in range(iterations):
         mapped = operator(direction)
-        step = per_image(energy / dot(direction, mapped).clamp_min(1e-30))
+        step = per_image(energy / dot(direction, mapped).clamp_min(1e-30), b.ndim)
         x, residual = x + step * direction, residual - step * mapped
         previous, energy = energy, dot(residual, residual)
-        direction = residual + per_image(energy / previous.clamp_min(1e-30)) * direction
+        direction = residual + per_image(energy / previous.clamp_min(1e-30), b.ndim) * direction
     return x

@@ -9,6 +9,7 @@ from bench.data.formats import read_array, split_key
 from bench.errors import UsageError, unknown
 
 CENTRE_RADIUS = 0.085  # cycles a pixel: the fully sampled centre of AdaptNet's released Gaussian mask
+CENTRAL_SHARE = 0.32  # of the sampled columns of a line mask lie in its fully sampled centre
 
 Size = tuple[int, int]
 
@@ -89,9 +90,39 @@ def _poisson(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
 def _uniform(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
     """Whole columns: a third of them in the centre, the rest evenly spaced from a random offset."""
     lines = max(1, round(count / size[0]))
-    columns = _lowest(abs(np.arange(size[1]) - size[1] // 2), max(1, round(0.32 * lines)))
+    columns = _lowest(abs(np.arange(size[1]) - size[1] // 2), max(1, round(CENTRAL_SHARE * lines)))
     free, spread = np.flatnonzero(~columns), lines - columns.sum()
     columns[free[((np.arange(spread) + rng.uniform()) * len(free) / max(spread, 1)).astype(int)]] = True
+    return np.tile(columns, (size[0], 1))
+
+
+def _central_lines(size: Size, count: int) -> tuple[np.ndarray, float]:
+    """fastMRI's fully sampled columns, and the share of the other columns that brings the total to ``count``.
+
+    They are 8 % of all columns at a ratio of 1/4 and 4 % at 1/8, and in that proportion at any other.
+    """
+    lines, width = count / size[0], size[1]
+    central = max(1, round(CENTRAL_SHARE * lines))
+    columns = np.zeros(width, bool)
+    first = (width - central + 1) // 2
+    columns[first : first + central] = True
+    return columns, max(0, lines - central) / max(1, width - central)
+
+
+def _equispaced(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
+    """fastMRI's ``equispaced_fraction``: its centre, then columns at one spacing from a random offset."""
+    columns, share = _central_lines(size, count)
+    if share:
+        offset = rng.integers(round(1 / share))
+        columns[np.rint(np.arange(offset, size[1] - 0.5, 1 / share)).astype(int)] = True
+    return np.tile(columns, (size[0], 1))
+
+
+def _random_lines(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
+    """fastMRI's ``random``: its centre, then columns that are all equally likely. Here their number is fixed."""
+    columns, share = _central_lines(size, count)
+    free = np.flatnonzero(~columns)
+    columns[rng.choice(free, round(share * len(free)), replace=False)] = True
     return np.tile(columns, (size[0], 1))
 
 
@@ -100,6 +131,8 @@ FAMILIES: dict[str, Callable[[Size, int, np.random.Generator], np.ndarray]] = {
     "radial": _radial,
     "poisson": _poisson,
     "uniform": _uniform,
+    "equispaced": _equispaced,
+    "random_lines": _random_lines,
 }
 
 

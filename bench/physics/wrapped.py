@@ -1,31 +1,17 @@
 """Any deepinv ``LinearPhysics`` with Gaussian noise, as a `Physics`."""
 
-import copy
-from collections.abc import Mapping
 from typing import Any, Self
 
 import torch
-from deepinv.physics import GaussianNoise, LinearPhysics, ZeroNoise
+from deepinv.physics import MRI, GaussianNoise, LinearPhysics, MultiCoilMRI, ZeroNoise
 from torch import Tensor
 
 from bench.errors import UsageError
-from bench.physics.base import NOISELESS_DEVIATION, Physics
+from bench.physics.base import NOISELESS_DEVIATION, Images, Physics
+from bench.physics.cartesian import held_out, of_images
+from bench.physics.copies import private_copy, replaced
+from bench.physics.fourier import flip_image, flip_kspace, flip_mask
 from bench.streams import Streams
-
-
-def _cloned(tensors: Mapping[str, Tensor | None]) -> dict[str, Any]:
-    return {name: None if tensor is None else tensor.detach().clone() for name, tensor in tensors.items()}
-
-
-def _private_copy(module: Any) -> Any:
-    """A copy with buffers and parameters of its own. It shares the rest, which a deep copy may be unable to pickle."""
-    if module is None:
-        return None
-    private = copy.copy(module)
-    private._modules = {name: _private_copy(child) for name, child in module._modules.items()}
-    private._buffers = _cloned(module._buffers)
-    private._parameters = _cloned(module._parameters)
-    return private
 
 
 def _sampled(operator: Any, image: Tensor) -> Tensor:
@@ -41,6 +27,8 @@ class Wrapped(Physics):
     A deepinv operator keeps whatever a call passes to it, such as ``mask=``, and networks rely on that within a pass.
     So they work on ``inner``, a copy, which becomes the operator as it was ``given`` again for each batch, each
     recorruption and each loss. The caller's own is never touched.
+
+    deepinv's ``MRI`` and ``MultiCoilMRI`` have the modality ``mri``: their samples can be held out, and flipped.
     """
 
     modality = "linear"
@@ -56,7 +44,7 @@ class Wrapped(Physics):
         if not isinstance(noise, GaussianNoise | ZeroNoise):
             raise UsageError(f"{kind} has {type(noise).__name__}; recorruption needs GaussianNoise, or no noise")
         sigma = torch.as_tensor(getattr(noise, "sigma", 0.0)).unique()
-        inner = _private_copy(inner)
+        inner = private_copy(inner)
         image = inner.A_adjoint(y[:1])
         if len(sigma) > 1 or len(image) > 1:
             raise UsageError(f"{kind} differs from image to image; call adapt() for each with its own physics")
@@ -70,10 +58,12 @@ class Wrapped(Physics):
             probe = inner.A_adjoint(inner.A(probe / probe.norm()))
         self._weight = 1 / float(probe.norm())
         self.given = inner
+        if isinstance(inner, MRI | MultiCoilMRI):
+            self.modality = "mri"
         self._restore()
 
     def _restore(self) -> None:
-        self.inner = _private_copy(self.given)
+        self.inner = private_copy(self.given)
         self.noise_model = self.inner.noise_model  # some networks read the noise level there
 
     def __getattr__(self, name: str) -> Any:
@@ -107,8 +97,11 @@ class Wrapped(Physics):
     def prox_l2(self, *args: Any, **kwargs: Any) -> Tensor:
         return self.inner.prox_l2(*args, **kwargs)
 
+    def restrict(self, y: Tensor) -> Tensor:
+        return torch.where(self._sampled, y, 0) if self.modality == "mri" else y
+
     def weigh(self, y: Tensor) -> Tensor:
-        return self._weight * y
+        return self._weight * self.restrict(y)
 
     def start(self, y: Tensor) -> Tensor:
         return self.A_adjoint(self.weigh(y))
@@ -121,14 +114,39 @@ class Wrapped(Physics):
         return super().recorrupt(y, streams, alpha)
 
     def misfit(self, x: Tensor, y: Tensor) -> Tensor:
-        """Measurements may have any number of axes, such as one for the coils."""
         self._restore()
-        return self.weigh((self.A(x) - y).square()).flatten(1).sum(1)
+        return super().misfit(x, y)
 
     def project_null(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         self._restore()
         return super().project_null(x, *args, **kwargs)
 
-    def subset(self, images: slice) -> Self:
-        self._restore()
-        return self
+    def for_network(self) -> Self:
+        return self._with(self._sampled)
+
+    def subset(self, images: Images) -> Self:
+        if self.modality != "mri":
+            return self.for_network()
+        return self._with(of_images(self._sampled, images), mask=of_images(self.given.mask, images))
+
+    def hold_out(self, share: float, streams: Streams) -> tuple[Self, Self]:
+        if self.modality != "mri":
+            return super().hold_out(share, streams)
+        held = held_out(self.given.mask, share, streams)
+        return self._with_mask(self.given.mask - held), self._with_mask(held)
+
+    def flipped(self, y: Tensor, turn: Tensor) -> tuple[Tensor, Physics]:
+        if self.modality != "mri":
+            return super().flipped(y, turn)
+        maps = {"coil_maps": flip_image(self.given.coil_maps, turn)} if hasattr(self.given, "coil_maps") else {}
+        return flip_kspace(y, turn), self._with_mask(flip_mask(self.given.mask, turn), **maps)
+
+    def _with_mask(self, mask: Tensor, **maps: Tensor) -> Self:
+        sampled = mask != 0
+        return self._with(sampled if self._sampled.ndim == 4 else sampled[:, :, None], mask=mask, **maps)
+
+    def _with(self, sampled: Tensor, **tensors: Tensor) -> Self:
+        """A copy whose operator has other ``tensors``, and takes the samples ``sampled``."""
+        changed: Self = replaced(self, given=replaced(self.given, **tensors), _sampled=sampled)
+        changed._restore()
+        return changed

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import bench
-from bench.physics.mri import mirror
+from bench.physics.fourier import mirror
 
 CASES = [("ttt", {"held_out": 0.2, "patience": 3}), ("zs_ssl", {"epoch": 1, "patience": 3})]
 

@@ -9,7 +9,7 @@ from torch.distributions import Normal, kl_divergence
 import bench
 from bench.models.loading import build
 from bench.models.score import ScoreModel
-from bench.physics.mri import centred_fft, mirror
+from bench.physics.fourier import centred_fft, mirror
 from bench.registry import method_class
 from bench.training.batches import Batch
 from bench.training.objectives import adversarial, score_matching, supervised

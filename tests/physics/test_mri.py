@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import bench
-from bench.physics.mri import centred_fft, mirror
+from bench.physics.fourier import centred_fft, mirror
 from bench.streams import Streams
 
 SIZES = [(16, 16), (17, 19), (16, 19)]
