@@ -21,6 +21,7 @@ from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
 from bench.recipe import Recipe, Side
 from bench.registry import get_method, method_class
+from bench.settings import Settings
 from bench.training.trainer import Trainer
 
 
