@@ -19,7 +19,8 @@ RECIPE_NAMES = {"dataset", "start", "backbone"}
 CARD_NAMES = {"title", "licence", "credit", "stands_in_for", "folder", "path", "subject", "sha256"}
 NAME_KEYS = SUITE_NAMES | RECIPE_NAMES | CARD_NAMES
 # Under these keys, a plugin or a library decides what a key means.
-OPEN_KEYS = {"method", "options", "chosen", "trials", "search_space", "shape", "slurm"}
+OPEN_KEYS = {"method", "options", "chosen", "trials", "search_space", "shape", "slurm", "_target_"}
+BACKBONE_NAMES = ("weights", "label")  # beside a _target_, every other key is an argument of the user's own code
 
 QUOTES = "a path that holds a comma, a bracket or ' #' goes in quotes, as in \"datasets=['scans, #2']\""
 FAULTS = (yaml.YAMLError, OmegaConfBaseException, ValueError, LookupError)  # the last two from tags such as !!int x
@@ -43,7 +44,12 @@ def _value(loader: Loader, node: yaml.Node, keys: Sequence[str]) -> Any:
     """The Python value of ``node``, which lies under ``keys``."""
     if isinstance(node, yaml.MappingNode):
         loader.flatten_mapping(node)
-        return {_text(key): _value(loader, item, [*keys, _text(key)]) for key, item in node.value}
+        items = {_text(key): item for key, item in node.value}
+        inside = [*keys, "_target_"] if "_target_" in items else keys
+        return {
+            key: _value(loader, item, [*(keys if key in BACKBONE_NAMES else inside), key])
+            for key, item in items.items()
+        }
     if isinstance(node, yaml.SequenceNode):
         return [_value(loader, item, keys) for item in node.value]
     value = loader.construct_object(node)

@@ -1,7 +1,9 @@
 """From a grid's method entries to configured methods."""
 
 import itertools
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from bench import limits
 from bench.adaptation.method import Method
@@ -21,32 +23,46 @@ class Column:
     options: Options
 
 
-def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
+def _method(entry: Entry, grid: Grid, tuned: Choice | None, given: Mapping[str, Any]) -> Method:
     """Later wins: ``tuned``, ``budgets``, the entry's options, ``step_limit``, ``method.NAME.KEY``, ``steps``."""
     budget = {"steps": grid.budgets[entry.name]} if entry.name in grid.budgets else {}
-    given = {
-        key: value if isinstance(value, list) else [value] for key, value in grid.method.get(entry.name, {}).items()
-    }
-    limits.check(grid.option_count(entry.name), limits.MOST_LISTED, f"settings of method.{entry.name}")
-    columns = []
-    for values in itertools.product(*given.values()):
-        chosen = dict(zip(given, values, strict=True))
-        options = budget | entry.options | chosen
-        steps = getattr(tuned_method(entry.name, tuned, options), "steps", None)
-        if steps is not None and grid.steps is not None:
+    options = budget | entry.options | dict(given)
+    own_steps = getattr(tuned_method(entry.name, tuned, options), "steps", None)
+    if own_steps is not None:
+        if grid.steps is not None:
             options["steps"] = grid.steps
-        elif steps is not None and grid.step_limit is not None and "steps" not in chosen:
-            options["steps"] = min(steps, grid.step_limit)
-        method = tuned_method(entry.name, tuned, options)
-        limits.check(method.planned_steps(False), limits.MOST_STEPS, f"steps of {entry.name}")
-        shown = {} if entry.label else entry.options
-        details = [f"{key}={value}" for key, value in shown.items() if key not in chosen]
-        details += [f"{key}={value}" for key, value in chosen.items() if len(given[key]) > 1 or key in entry.options]
-        details += ["oracle"] * entry.oracle
-        label = (entry.label or method.label) + (f" ({', '.join(details)})" if details else "")
-        columns.append(Column(entry, label, method, budget.get("steps", method.full_budget), Options(method)))
-    if not columns:
+        elif grid.step_limit is not None and "steps" not in given:
+            options["steps"] = min(own_steps, grid.step_limit)
+    method = tuned_method(entry.name, tuned, options)
+    limits.check(method.planned_steps(False), limits.MOST_STEPS, f"steps of {entry.name}")
+    return method
+
+
+def _label(entry: Entry, method: Method, given: Mapping[str, Any], swept: Collection[str]) -> str:
+    """The heading, followed by whatever tells this column from others of its method."""
+    from_entry = {} if entry.label else {key: value for key, value in entry.options.items() if key not in given}
+    from_sweep = {key: value for key, value in given.items() if key in swept or key in entry.options}
+    details = [f"{key}={value}" for key, value in (from_entry | from_sweep).items()]
+    if entry.oracle:
+        details.append("oracle")
+    heading = entry.label or method.label
+    return f"{heading} ({', '.join(details)})" if details else heading
+
+
+def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
+    """A column for each combination of the values under ``method.NAME``."""
+    limits.check(grid.option_count(entry.name), limits.MOST_LISTED, f"settings of method.{entry.name}")
+    options = grid.method.get(entry.name, {})
+    lists = {key: value if isinstance(value, list) else [value] for key, value in options.items()}
+    if not all(lists.values()):
         raise UsageError(f"method.{entry.name} has an empty list of values")
+    swept = [key for key, values in lists.items() if len(values) > 1]
+    columns = []
+    for values in itertools.product(*lists.values()):
+        given = dict(zip(lists, values, strict=True))
+        method = _method(entry, grid, tuned, given)
+        budget = grid.budgets.get(entry.name, method.full_budget)
+        columns.append(Column(entry, _label(entry, method, given, swept), method, budget, Options(method)))
     return columns
 
 

@@ -149,8 +149,9 @@ def _named_apart(cells: list[Cell]) -> list[Cell]:
 
 def grids_of(config: Config) -> dict[str, Grid]:
     """The parts with all their methods, once the plugins are loaded."""
-    outside = [name for plugin in config.plugins for name in load_file(Path(plugin))] + installed_methods()
-    return {part: _completed(grid, outside * config.add_plugins) for part, grid in config.parts.items()}
+    from_files = [name for plugin in config.plugins for name in load_file(Path(plugin))]
+    outside = [*from_files, *installed_methods()] if config.add_plugins else []
+    return {part: _completed(grid, outside) for part, grid in config.parts.items()}
 
 
 def plan(config: Config) -> list[Cell]:

@@ -83,7 +83,7 @@ class Run:
             duration = "" if minutes is None else f"; about {minutes:,.1f} min here"
             self.say(f"to train: {weights.name}: {weights.record.summary()}{duration}")
         if dry_run:
-            waiting = sum(len(cell.truths) for cell in self.cells if not cell.ready) * self.config.train
+            waiting = sum(len(cell.truths) for cell in self.cells if self.config.train and not cell.ready)
             due = sum(len(job.truths) for job in self.worker.missing(self.cells, self.keys)) + waiting
             self.say(f"to compute: {due} of {sum(len(cell.truths) for cell in self.cells)} rows")
 
@@ -111,7 +111,8 @@ class Run:
     @staticmethod
     def unfinished(rows: pd.DataFrame, config: Config) -> int:
         """How many rows the time limit left to do."""
-        return int((rows.status == "not run").sum() + (rows.status == "no model").sum() * config.train)
+        due = ["not run", "no model"] if config.train else ["not run"]
+        return int(rows.status.isin(due).sum())
 
 
 def run(

@@ -9,8 +9,8 @@ import torch
 
 import bench
 from bench.registry import method_class, method_summaries
+from bench.runner.layers import builtin_suites
 from bench.runner.plan import Truth
-from bench.runner.suites import builtin_suites
 
 
 @pytest.fixture
