@@ -95,7 +95,7 @@ def test_recorruption_adds_noise_where_something_was_sampled_and_nowhere_else(ki
 def test_the_misfit_of_several_coils_is_one_value_an_image():
     physics, x, y, _ = scanned("coils")
     wrapped = Wrapped(physics, y)
-    expected = torch.stack([wrapped.weigh(error.square().sum()) for error in physics.A(x) - y])
+    expected = torch.stack([wrapped.weigh(error.square()).sum() for error in physics.A(x) - y])
     torch.testing.assert_close(wrapped.misfit(x, y), expected)
 
 
