@@ -4,6 +4,7 @@ import multiprocessing
 import sys
 from argparse import Namespace
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.context import BaseContext
 from typing import Any
 
 from tabulate import tabulate
@@ -28,6 +29,15 @@ def _table(rows: list[dict[str, Any]]) -> str:
     return f"{tabulate(lines, 'keys', floatfmt='.3f')}\n\nOn {rows[0]['hardware']}."
 
 
+def _fresh_processes() -> BaseContext:
+    """Where it can, each starts from one that has imported the libraries and done nothing else."""
+    if sys.platform != "linux":
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([measure.__module__])
+    return context
+
+
 def main(arguments: Namespace) -> int:
     workload = validated(Workload, parse_overrides(arguments.keys), "speed")
     for name in arguments.case or ():
@@ -40,7 +50,7 @@ def main(arguments: Namespace) -> int:
     if arguments.json:
         ownership.check(arguments.json, MARK)
     rows = []
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), limit_threads, max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(1, _fresh_processes(), limit_threads, max_tasks_per_child=1) as pool:
         for name in arguments.case or CASES:
             for engine in arguments.engine or ("plain", "compiled", "fast"):
                 rows.append(pool.submit(measure, name, engine, workload).result())
