@@ -14,11 +14,22 @@ from bench.yaml_files import read_yaml
 Split = Literal["train", "validation", "test"]
 
 
+class Arrangement(Settings):
+    """How a file holds its k-space. docs/raw.md describes the fields."""
+
+    key: str | None = None
+    axes: str | None = None
+    coil_images: bool = False
+    slices: pydantic.PositiveInt | None = None
+
+
 class File(Settings):
     path: str
     subject: str = ""  # none for a file that is no image, such as a mask
     sha256: Annotated[str, pydantic.StringConstraints(to_lower=True)] | None = None
     package: str | None = None  # the installed package that holds the file
+    url: str | None = None  # in place of the card's url and this path
+    kspace: Arrangement | None = None  # in place of the card's
 
 
 class Card(Settings):
@@ -31,6 +42,7 @@ class Card(Settings):
     folder: str = ""
     url: str | None = None
     layout: Literal["listed", "adni", "fastmri", "folder"] = "listed"
+    kspace: Arrangement | None = None  # with it, the data set hands over measured k-space
     size: tuple[int, int] | None = None
     crop: tuple[float, float] = (1, 1)
     planes_are_complex: bool = False

@@ -10,7 +10,7 @@ import numpy as np
 
 from bench.data.cards import Card, Split, card_names, named_card, read_card
 from bench.data.folders import Source, sources_under
-from bench.data.formats import as_slices, read_array, split_key
+from bench.data.formats import as_slices, is_fastmri, read_array, split_key
 from bench.data.intensities import above_air, is_in_hounsfield_units, is_kspace
 from bench.data.layouts import ADNI_SLICES, is_adni_matrix, licensed_files, listed_files, own_listed_files
 from bench.data.notices import announce
@@ -44,6 +44,8 @@ class Dataset:
     set; it may name a patient, so it is for the terminal alone.
     """
 
+    is_raw = False  # whether it hands over measured k-space
+
     def __init__(
         self, name: str, card: Card, root: Path | None = None, key: str | None = None, origin: Path | None = None
     ) -> None:
@@ -57,7 +59,7 @@ class Dataset:
         if self.origin and is_kspace(stored):
             raise UsageError(
                 f"{path} looks like k-space, with most of its energy in one narrow peak, and a data set holds images; "
-                "transform it first, or use 'python -m bench reconstruct'"
+                "score it with --suite raw, or use 'python -m bench reconstruct'"
             )
         volume = as_slices(stored, path)
         if self.card.planes_are_complex:
@@ -140,6 +142,26 @@ class Dataset:
         """The slice as float32 in [0, 1] with peak 1, at ``size`` or else at the card's."""
         return to_image(self._plane(sample), self.card, size or self.card.size)
 
+    def takes_magnitudes(self, sample: Sample) -> bool:
+        """Whether the image is the magnitude of measured k-space, whose phase and coils are thrown away."""
+        return is_fastmri(sample.path)
+
+    def kspace(self, sample: Sample) -> np.ndarray:
+        """The slice's centred k-space, complex64 (coils, H, W), on the scale at which its `image` has peak 1."""
+        raise UsageError(f"the data set {self.origin or self.name} holds images, and no measured k-space")
+
+    def volume_peak(self, sample: Sample) -> float | None:
+        """For measured k-space, the peak of the slice's whole volume on the scale of its `image`."""
+        return None
+
+    def own_mask(self, sample: Sample) -> np.ndarray | None:
+        """The boolean (H, W) mask that the slice's file holds, if it has one."""
+        return None
+
+    def is_fully_sampled(self, sample: Sample) -> bool:
+        """Whether any mask can be applied to the slice, and not only its `own_mask`."""
+        return True
+
 
 def _open_card(path: Path) -> Dataset:
     card = read_card(path)
@@ -181,8 +203,7 @@ def _open_built_in(name: str, where: str) -> Dataset:
     return Dataset(name, card, root)
 
 
-def open_dataset(spec: str) -> Dataset:
-    """A name, ``NAME:PATH`` for the user's copy of a licensed set, or the path of a card, a file or a folder."""
+def _locate(spec: str) -> Dataset:
     name, _, where = spec.removeprefix(BUILT_IN).partition(":")
     if name in card_names() or spec.startswith(BUILT_IN):
         dataset = _open_built_in(name, where)
@@ -193,3 +214,18 @@ def open_dataset(spec: str) -> Dataset:
     if not spec or not path.exists():
         raise unknown("data set", spec, [*card_names(), f"or the path of a file or folder; {QUOTES}"])
     return _open_card(path) if path.suffix.lower() in (".yaml", ".yml") else _open_scans(path, key)
+
+
+def open_dataset(spec: str, raw: bool = False) -> Dataset:
+    """A name, ``NAME:PATH`` for the user's copy of a licensed set, or the path of a card, a file or a folder.
+
+    With ``raw``, or where the card has the field ``kspace``, the files are read as measured k-space.
+    """
+    from bench.data.raw import RawDataset  # a subclass of Dataset
+
+    found = _locate(spec)
+    if not raw and found.card.kspace is None:
+        return found
+    if found.origin is None and found.card.kspace is None and found.card.layout != "fastmri":
+        raise UsageError(f"{found.name} holds images, and no measured k-space; pass raw, or a folder of your own")
+    return RawDataset(found.name, found.card, found.root, found.key, found.origin)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import posixpath
 import sys
 import time
 from pathlib import Path
@@ -78,11 +79,12 @@ def obtain(card: Card, file: File) -> Path:
     if found == "ok":
         return path
     in_cache = path.is_relative_to(cache("data")) and ".." not in path.relative_to(cache("data")).parts
-    if card.url is None or not in_cache:
+    url = file.url or (card.url and card.url + file.path)
+    if not url or not in_cache:
         raise UsageError(f"{path} is {found}" + (f"; its SHA-256 should be {file.sha256}" if file.sha256 else ""))
-    if cause := _download(card.url + file.path, file.sha256, path):
+    if cause := _download(url, file.sha256, path):
         raise UsageError(
-            f"could not download {card.url}{file.path} ({cause}); try again, or set BENCH_DATA to a folder "
-            f"that holds {card.folder}/{file.path}"
+            f"could not download {url} ({cause}); try again, or set BENCH_DATA to a folder "
+            f"that holds {posixpath.join(card.folder, file.path)}"
         )
     return path

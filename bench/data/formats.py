@@ -3,7 +3,8 @@
 import gzip
 import math
 import zipfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ import numpy as np
 
 from bench.data import dicom
 from bench.data.intensities import LUMINANCE
+from bench.data.spectra import central_crop, root_sum_of_squares
 from bench.errors import UsageError
 from bench.limits import MOST_VALUES
 
 
-def _limit(shape: Iterable[int]) -> None:
+def check_size(shape: Iterable[int]) -> None:
+    """Refuse an array that is too large, before it is read."""
     shape = tuple(shape)
     if math.prod(shape) > MOST_VALUES:
         raise ValueError(f"its shape {shape} has more than {MOST_VALUES:,} values; split it into several files")
@@ -26,13 +29,13 @@ def _choose(shapes: Mapping[str, tuple[int, ...]], key: str | None) -> str:
     names = [name for name, shape in shapes.items() if sum(n > 1 for n in shape) >= 2]
     if key not in names and (key or len(names) != 1):
         raise ValueError(f"choose an array by adding ::NAME to the path; it holds: {', '.join(names) or 'no image'}")
-    _limit(shapes[key or names[0]])
+    check_size(shapes[key or names[0]])
     return key or names[0]
 
 
 def _npy(path: Path, key: str | None) -> np.ndarray:
     array = np.load(path, mmap_mode="r")
-    _limit(array.shape)
+    check_size(array.shape)
     return array
 
 
@@ -49,12 +52,18 @@ def _npz(path: Path, key: str | None) -> np.ndarray:
 
 
 def _matlab(path: Path, key: str | None) -> np.ndarray:
-    """With MATLAB's own order of axes. Version 7.3 is HDF5, with the axes reversed."""
+    """With MATLAB's own order of axes. Version 7.3 is HDF5, with the axes reversed.
+
+    In the older versions, the key ``NAME.FIELD`` chooses a field of a struct.
+    """
     import h5py
     import scipy.io
 
     if not h5py.is_hdf5(path):
         listed = scipy.io.whosmat(str(path), appendmat=False)
+        struct, _, field = (key or "").partition(".")
+        if field and (struct, (1, 1), "struct") in listed:
+            return scipy.io.loadmat(str(path), appendmat=False, variable_names=[struct])[struct][field].item()
         name = _choose({name: shape for name, shape, kind in listed if kind not in ("cell", "struct", "char")}, key)
         return scipy.io.loadmat(str(path), appendmat=False, variable_names=[name])[name]
     with h5py.File(path) as file:
@@ -67,7 +76,7 @@ def _nifti(path: Path, key: str | None) -> np.ndarray:
     import nibabel
 
     scan: Any = nibabel.load(path)
-    _limit(scan.shape[:3])
+    check_size(scan.shape[:3])
     volumes = math.prod(scan.shape[3:])
     if (key or ("0" if volumes == 1 else "")) not in map(str, range(volumes)):
         raise ValueError(f"choose a volume by adding ::NUMBER to the path, from 0 to {volumes - 1}")
@@ -82,7 +91,7 @@ def _dicom(path: Path, key: str | None) -> np.ndarray:
     scan = dicom.read_file(path, defer_size="64 KB")
     if "Rows" not in scan:
         raise ValueError("it is a DICOM file without an image")
-    _limit((dicom.frame_count(scan), scan.Rows, scan.Columns))
+    check_size((dicom.frame_count(scan), scan.Rows, scan.Columns))
     return dicom.pixels(scan)
 
 
@@ -92,7 +101,7 @@ def _picture(path: Path, key: str | None) -> np.ndarray:
     import PIL.ImageOps
 
     with PIL.Image.open(path) as picture:
-        _limit(picture.size)
+        check_size(picture.size)
         return np.asarray(PIL.ImageOps.exif_transpose(picture).convert("F"))
 
 
@@ -100,7 +109,7 @@ def _tiff(path: Path, key: str | None) -> np.ndarray:
     import tifffile
 
     with tifffile.TiffFile(path) as file:
-        _limit((len(file.series), *file.series[0].shape))
+        check_size((len(file.series), *file.series[0].shape))
         values, page = np.stack([series.asarray() for series in file.series]), file.pages.first
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
             values = (LUMINANCE @ np.asarray(page.colormap))[values]
@@ -111,51 +120,44 @@ def _tiff(path: Path, key: str | None) -> np.ndarray:
     return values.squeeze()
 
 
-def _kspace_of(file: Any) -> Any:
-    """The k-space in an open HDF5 file that is laid out as fastMRI's are."""
-    if any("xml" in getattr(group, "keys", tuple)() for group in file.values()):
-        raise ValueError(
-            "it is an ISMRMRD file, which lists single readouts; sort them into an array of (slices, coils, H, W) "
-            "with the ismrmrd package, and save that as .npy"
-        )
-    if not hasattr(file.get("kspace"), "shape"):
-        raise ValueError(f"a .h5 file needs an array named kspace, as in fastMRI; it holds: {', '.join(file)}")
-    _limit(file["kspace"].shape)
-    return file["kspace"]
+@contextmanager
+def open_fastmri(path: Path) -> Iterator[Any]:
+    """An HDF5 file that is laid out as fastMRI's are, with an array named ``kspace``."""
+    import h5py
+
+    with h5py.File(path) as file:
+        if any("xml" in getattr(group, "keys", tuple)() for group in file.values()):
+            raise ValueError(
+                "it is an ISMRMRD file, which lists single readouts; sort them into an array of (slices, coils, H, W) "
+                "with the ismrmrd package, and save that as .npy"
+            )
+        if not hasattr(file.get("kspace"), "shape"):
+            raise ValueError(f"a .h5 file needs an array named kspace, as in fastMRI; it holds: {', '.join(file)}")
+        yield file
 
 
 def read_fastmri_kspace(path: Path, key: str | None) -> np.ndarray:
     """(slices, H, W), or (slices, coils, H, W)."""
-    import h5py
-
-    with h5py.File(path) as file:
-        return _kspace_of(file)[()]
+    with open_fastmri(path) as file:
+        check_size(file["kspace"].shape)
+        return file["kspace"][()]
 
 
 def _fastmri(path: Path, key: str | None) -> np.ndarray:
     """The magnitude of fully sampled k-space (over coils, the root of the sum of squares), cropped as the reference."""
-    import h5py
-    import scipy.fft
-
-    with h5py.File(path) as file:
-        kspace = _kspace_of(file)
+    with open_fastmri(path) as file:
+        check_size(file["kspace"].shape)
         reference = file.get("reconstruction_esc", file.get("reconstruction_rss"))
         if "mask" in file or reference is None:
             raise ValueError("no ground truth: use fastMRI's training or validation files, or 'bench reconstruct'")
-        height, width = reference.shape[-2:]
-        top, left = max(0, (kspace.shape[-2] - height) // 2), max(0, (kspace.shape[-1] - width) // 2)
-        slices = []
-        for k in kspace:
-            coils = scipy.fft.fftshift(scipy.fft.ifft2(k.reshape(-1, *k.shape[-2:]), norm="ortho"), (1, 2))
-            slices.append(np.linalg.norm(coils[:, top : top + height, left : left + width], axis=0))
-    return np.stack(slices)
+        return np.stack([central_crop(root_sum_of_squares(k), reference.shape[-2:]) for k in file["kspace"]])
 
 
 def _bart(path: Path, key: str | None) -> np.ndarray:
     """BART's complex array, with the dimensions that its .hdr lists."""
     lines = path.with_suffix(".hdr").read_text(encoding="utf-8").splitlines()
     shape = [int(word) for word in lines[lines.index("# Dimensions") + 1].split()]
-    _limit(shape)
+    check_size(shape)
     return np.fromfile(path.with_suffix(".cfl"), np.complex64, math.prod(shape)).reshape(shape, order="F")
 
 
@@ -199,6 +201,23 @@ def is_nifti(path: Path) -> bool:
     return reader_for(path) is _nifti
 
 
+def is_fastmri(path: Path) -> bool:
+    return reader_for(path) is _fastmri
+
+
+def is_matlab(path: Path) -> bool:
+    return reader_for(path) is _matlab
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Any failure meanwhile becomes one line that names the file."""
+    try:
+        yield
+    except Exception as error:  # each library has its own ways to report a damaged file
+        raise UsageError(f"{path}: cannot be read: {error}") from error
+
+
 def split_key(spec: str | Path) -> tuple[Path, str | None]:
     """``PATH::KEY`` chooses an array or a volume within a file."""
     path, _, key = str(spec).partition("::")
@@ -210,11 +229,9 @@ def read_array(path: Path, key: str | None = None, reader: Reader | None = None)
     reader = reader or reader_for(path)
     if reader is None:
         raise UsageError(f"{path}: unknown format; use one of: {', '.join(e for e in READERS if e[0] == '.')}")
-    try:
+    with reading(path):
         array = reader(path, key)
         finite = np.isfinite(array).all()
-    except Exception as error:  # each library has its own ways to report a damaged file
-        raise UsageError(f"{path}: cannot be read: {error}") from error
     if not finite:
         raise UsageError(f"{path}: holds NaN or infinite values")
     return array

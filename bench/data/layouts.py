@@ -23,6 +23,10 @@ def listed_files(card: Card, split: Split, only_present: bool = False) -> list[S
     files = [file for file in card.files if file.subject in subjects]
     if only_present:
         files = [file for file in files if local_path(card, file).exists()]
+    headers = {file.path.removesuffix(".cfl") + ".hdr" for file in files}
+    for file in card.files:
+        if file.path in headers:  # BART's header is read with its .cfl
+            obtain(card, file)
     return [Source(file.path, file.subject, obtain(card, file)) for file in files]
 
 

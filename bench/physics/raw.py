@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.data.kspace import central_crop
+from bench.data.spectra import central_crop
 from bench.errors import UsageError
 from bench.physics.cartesian import checked_mask
 from bench.physics.espirit import espirit

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from bench.hashing import file_digest
-from bench.reporting.rows import COLUMNS, CURVE_COLUMNS, RunFolder
+from bench.reporting.rows import COLUMNS, CURVE_COLUMNS, FURTHER_SCORES, RunFolder
 from bench.runner.keys import inputs_of
 from bench.runner.plan import Cell
 
@@ -18,6 +18,7 @@ from bench.runner.plan import Cell
 MEASURED = [
     *("status", "psnr", "ssim", "seconds", "steps", "parameters", "sampled"),
     *("precision", "hardware", "notes", "key"),
+    *FURTHER_SCORES,
 ]
 DESCRIBING = {
     name: "object" if dtype == "str" else dtype

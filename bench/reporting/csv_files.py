@@ -18,7 +18,7 @@ def as_text(values: pd.Series) -> pd.Series:
 
 def write_csv(path: Path, frame: pd.DataFrame, columns: Mapping[str, str]) -> None:
     frame = frame.assign(**{n: as_text(frame[n]) if t == "str" else frame[n].astype(t) for n, t in columns.items()})
-    rounded = frame.round({"psnr": 5, "ssim": 6, "seconds": 4, "sampled": 5})
+    rounded = frame.round({"psnr": 5, "ssim": 6, "seconds": 4, "sampled": 5, "body_psnr": 5, "body_ssim": 6})
     write_text(path, rounded.to_csv(index=False, lineterminator="\n"))
 
 

@@ -22,6 +22,8 @@ def _typed(names: str, dtype: str) -> dict[str, str]:
     return dict.fromkeys(names.split(), dtype)
 
 
+# Beside PSNR and SSIM. Only measured k-space has those inside the body, and the terms of fastMRI's figures.
+FURTHER_SCORES = ("nmse", "hfen", "body_psnr", "body_ssim", "volume_mse", "volume_energy", "volume_ssim")
 COLUMNS = {
     **_typed("dataset split sample subject size mask", "str"),
     **_typed("ratio noise", "float64"),
@@ -33,9 +35,11 @@ COLUMNS = {
     **_typed("oracle short_training", "bool"),
     **_typed("part physics noise_model projector weights group precision hardware metric notes key image truth", "str"),
     "inputs": "str",
+    **dict.fromkeys(FURTHER_SCORES, "float64"),
 }
 # What stands in for a column that rows of this format may lack.
 OPTIONAL = {"training_images": pd.NA, "full_training": pd.NA, "short_training": False, "inputs": ""}
+OPTIONAL |= dict.fromkeys(FURTHER_SCORES, float("nan"))
 CURVE_COLUMNS = {
     **{name: COLUMNS[name] for name in ("part", "dataset", "sample", "mask", "ratio", "noise", "views", "coils")},
     **{name: COLUMNS[name] for name in ("backbone", "method", "label", "protocol", "seed", "key")},
