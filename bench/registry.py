@@ -13,9 +13,10 @@ import pydantic
 
 from bench.adaptation.method import Method
 from bench.choices import Choice, shipped_choices
-from bench.errors import UsageError, unknown, validated
+from bench.errors import UsageError, unknown
 from bench.hashing import digest
 from bench.locations import bundled
+from bench.settings import validated
 from bench.sources import FILE_MODULES, code_digest, import_file, module_name, source_files
 
 C = TypeVar("C", bound=type)

@@ -19,10 +19,11 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from bench.devices import choose_device
-from bench.errors import UsageError, validated
+from bench.errors import UsageError
 from bench.hashing import array_digest, digest
 from bench.models.loading import UNREADABLE, load_model, read_weights
 from bench.models.network import EngineChoice
+from bench.settings import validated
 from bench.sources import code_digest, import_afresh, import_file, source_files
 
 Description = str | Path | Mapping[str, Any]

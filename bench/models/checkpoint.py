@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from safetensors import SafetensorError, safe_open
 
 from bench.atomic import replacing
-from bench.errors import Settings, UsageError, validated
+from bench.errors import UsageError
 from bench.recipe import Recipe
+from bench.settings import Settings, validated
 
 if TYPE_CHECKING:
     from torch import nn

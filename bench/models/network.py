@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bench.errors import Settings
 from bench.models.stack import ConvStack
+from bench.settings import Settings
 
 
 class EngineChoice(Settings):
