@@ -1,15 +1,22 @@
-"""Sparse-view parallel-beam CT with Poisson-Gaussian noise."""
+"""Parallel-beam CT with Poisson-Gaussian noise."""
 
+import copy
+import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from bench.errors import UsageError
 from bench.physics.base import NOISELESS_DEVIATION, Physics
+from bench.physics.geometry import Geometry, evenly_spaced
 from bench.physics.linear import apply_linear
-from bench.physics.radon import Geometry, make_projector
+from bench.physics.radon import make_projector
+from bench.physics.radon_torch import TorchRadonProjector
 from bench.streams import Streams
 
 
@@ -23,24 +30,40 @@ def _ramp(detectors: int) -> Tensor:
 
 
 def _filter_views(y: Tensor, response: Tensor) -> Tensor:
-    length = 2 * (len(response) - 1)
+    length = 2 * (response.shape[-1] - 1)
     return torch.fft.irfft(torch.fft.rfft(y, length) * response, length)[..., : y.shape[-1]]
+
+
+def _degrees(views: int | None, angles: ArrayLike | None) -> tuple[float, ...]:
+    if angles is None:
+        if views is not None and views < 1:
+            raise UsageError(f"CT takes at least one view; got views={views}")
+        return tuple(evenly_spaced(views or 50).tolist())
+    degrees = np.asarray(angles, float)
+    if degrees.ndim != 1 or not len(degrees) or not np.isfinite(degrees).all():
+        raise UsageError("angles must be a list of finite numbers in degrees, one for each view")
+    if views not in (None, len(degrees)):
+        raise UsageError(f"views={views}, and there are {len(degrees)} angles; pass only one of the two")
+    return tuple(degrees.tolist())
 
 
 class CT(Physics):
     """``y = -log(counts / i0) / mu`` with ``counts = Poisson(i0 exp(-mu R x)) + N(0, electronic²)``, at least 1.
 
-    ``y`` is (B, 1, views, detectors) and estimates the line integrals ``A x = R x`` in pixels. The attenuation ``mu``
-    is 0.0064 a pixel at size 256 and scales so that the patient keeps the same size.
+    ``y`` is (B, 1, views, detectors) and estimates the line integrals ``A x = R x`` in pixels.
 
     Args:
-        size: the side of the square image.
-        views: projections spread over 180 degrees.
+        size: the side of the square image. The axis of rotation goes through its middle.
+        views: how many projections are spread evenly over 180 degrees; 50 by default.
         i0: photons a ray; ``None`` for no counting noise.
         electronic: the deviation of the detector's Gaussian noise, in counts.
-        sigma: with ``i0=None``, the deviation of plain Gaussian noise on the line integrals.
         detectors: by default, enough to cover the image's diagonal.
-        projector: ``sparse`` or ``torch_radon``.
+        projector: ``auto``, ``sparse``, ``fourier`` or ``torch_radon``. ``projector.name`` says which is in use.
+        sigma: with ``i0=None``, the deviation of plain Gaussian noise on the line integrals.
+        angles: in place of ``views``, the angle of each view in degrees, in any order.
+        centre: where the axis falls on the detector, in cells from the first one's middle; by default halfway.
+        mu: the attenuation of a pixel of value 1. By default it is 0.0064 at size 256, and scales so that the patient
+            keeps the same size.
     """
 
     modality = "ct"
@@ -50,40 +73,59 @@ class CT(Physics):
     def __init__(
         self,
         size: int | tuple[int, int] = 256,
-        views: int = 50,
+        views: int | None = None,
         i0: float | None = 1e4,
         electronic: float = 30.0,
         detectors: int | None = None,
-        projector: str = "sparse",
+        projector: str = "auto",
         sigma: float = 0.0,
+        *,
+        angles: ArrayLike | None = None,
+        centre: float | None = None,
+        mu: float | None = None,
     ) -> None:
         side, other = (size, size) if isinstance(size, int) else size
-        if side != other or views < 1:
-            raise UsageError(f"CT takes square images and at least one view; got size={size}, views={views}")
+        if side != other:
+            raise UsageError(f"CT takes square images; got size={size}")
         if i0 is not None and not i0 >= 1:
             raise UsageError(f"noise={i0}: for CT this is I0, the photons a ray, and is at least 1; try 1e4")
+        detectors = detectors or math.ceil(math.sqrt(2) * side)
+        centre = (detectors - 1) / 2 if centre is None else float(centre)
+        if not -0.5 <= centre <= detectors - 0.5:
+            raise UsageError(f"centre={centre} is off the detector, whose cells are 0 to {detectors - 1}")
         super().__init__((side, side))
-        self.geometry = Geometry(side, views, detectors or math.ceil(math.sqrt(2) * side))
+        self.geometry = Geometry(side, _degrees(views, angles), detectors, centre)
         self.projector = make_projector(projector, self.geometry)
-        self.i0, self.electronic, self.mu = i0, electronic, 0.0064 * 256 / side
+        self.capturable = self.projector.capturable
+        self.i0, self.electronic, self.mu = i0, electronic, mu or 0.0064 * 256 / side
         self.sigma, self.noiseless = sigma, i0 is None and not sigma
-        self.register_buffer("_fbp_filter", _ramp(self.geometry.detectors) * math.pi / views)
-        # FBP's ramp inverts R^T R where views overlap. Beyond that each view stands alone, with a gain of at most its
-        # longest chord. Capping the ramp there keeps A^H W A near a projection.
-        self.register_buffer("_metric", self._fbp_filter.clamp_max(1 / (math.sqrt(2) * side)))
+        arcs, gaps = (torch.from_numpy(values).float()[:, None] for values in self.geometry.coverage())
+        self.register_buffer("_fbp_filter", _ramp(detectors) * arcs)
+        # FBP's ramp inverts R^T R where views overlap. Beyond that each direction stands alone, with a gain of at most
+        # its longest chord. Capping the ramp there keeps A^H W A near a projection.
+        self.register_buffer("_metric", self._fbp_filter.minimum(arcs / gaps / (math.sqrt(2) * side)))
 
     def A(self, x: Tensor, **kwargs: Any) -> Tensor:
-        return apply_linear(x, self.projector.project, self.projector.transpose)
+        return apply_linear(x, self.projector.project, self.projector.back_project)
 
     def A_adjoint(self, y: Tensor, **kwargs: Any) -> Tensor:
-        return apply_linear(y, self.projector.transpose, self.projector.project)
+        return apply_linear(y, self.projector.back_project, self.projector.project)
 
     def weigh(self, y: Tensor) -> Tensor:
         return _filter_views(y, self._metric)
 
     def start(self, y: Tensor) -> Tensor:
         """Ramp-filtered back-projection."""
-        return apply_linear(_filter_views(y, self._fbp_filter), self.projector.smear, self.projector.smear_transpose)
+        back_project = functools.partial(self.projector.back_project, smooth=True)
+        project = functools.partial(self.projector.project, smooth=True)
+        return apply_linear(_filter_views(y, self._fbp_filter), back_project, project)
+
+    def measure(self, x: Tensor, seed: int | Sequence[int] = 0) -> Tensor:
+        if not isinstance(self.projector, TorchRadonProjector):
+            return super().measure(x, seed)
+        scanner = copy.copy(self)
+        scanner.A = self.projector.scan  # type: ignore[method-assign, assignment]
+        return Physics.measure(scanner, x, seed)
 
     def corrupt(self, clean: Tensor, streams: Streams) -> Tensor:
         if self.i0 is None:

@@ -1,123 +1,42 @@
-"""Parallel-beam projectors: (B, 1, N, N) images to (B, 1, views, detectors) sinograms, and back.
+"""What a parallel-beam projector offers, and the choice of one."""
 
-View ``v`` is at the angle ``t = pi v / views``. A pixel ``x`` to the right of the image's centre and ``y`` above it
-falls ``x cos t + y sin t`` from the detector's centre. Pixels and detector cells have width 1.
-"""
+from typing import ClassVar, Protocol
 
-import functools
-import importlib
-import warnings
-from dataclasses import dataclass
-from typing import Protocol
-
-import numpy as np
-import scipy.sparse
-import torch
 from torch import Tensor
 
-from bench.errors import UsageError, unknown
+from bench.errors import unknown
+from bench.physics.geometry import Geometry
+from bench.physics.radon_fourier import FourierProjector
+from bench.physics.radon_sparse import SparseProjector, stored_shadows
+from bench.physics.radon_torch import TorchRadonProjector
 
-
-@dataclass(frozen=True)
-class Geometry:
-    size: int
-    views: int
-    detectors: int
-
-    @property
-    def angles(self) -> np.ndarray:
-        return np.pi * np.arange(self.views) / self.views
+MOST_STORED = 2**20  # shadows; beyond about this many the Fourier projector is the faster one on a CPU
 
 
 class Projector(Protocol):
-    def project(self, x: Tensor) -> Tensor:
+    """Maps (B, 1, N, N) images to (B, 1, views, detectors) sinograms, and back.
+
+    A pixel casts the triangular shadow of Joseph's method. With ``smooth`` the triangle is widened to that of linear
+    interpolation, which FBP needs: the narrower one leaves a moiré at oblique views.
+    """
+
+    name: ClassVar[str]
+    capturable: ClassVar[bool]  # whether it can be part of a CUDA graph
+
+    def project(self, x: Tensor, smooth: bool = False) -> Tensor:
         """Line integrals."""
 
-    def transpose(self, y: Tensor) -> Tensor:
+    def back_project(self, y: Tensor, smooth: bool = False) -> Tensor:
         """The adjoint of `project`."""
-
-    def smear(self, y: Tensor) -> Tensor:
-        """Back-projection by linear interpolation, which FBP needs: the adjoint leaves a moiré at oblique views."""
-
-    def smear_transpose(self, x: Tensor) -> Tensor:
-        """The adjoint of `smear`."""
-
-
-@functools.lru_cache(maxsize=12)
-def _matrix(geometry: Geometry, role: str, dtype: torch.dtype, device: torch.device) -> Tensor:
-    """The CSR matrix of one of `Projector`'s maps. Joseph's method gives a pixel a triangular footprint."""
-    size, views, detectors = geometry.size, geometry.views, geometry.detectors
-    axis = np.arange(size) - (size - 1) / 2
-    cos, sin = np.cos(geometry.angles), np.sin(geometry.angles)
-    position = (axis[None, :, None] * cos - axis[:, None, None] * sin).reshape(-1, views, 1) + (detectors - 1) / 2
-    cell = np.floor(position) + np.arange(2)
-    width = 1.0 if role.startswith("smear") else np.maximum(abs(cos), abs(sin))[:, None]
-    weight = (1 - abs(cell - position) / width) / width
-    kept = (weight > 0) & (cell >= 0) & (cell < detectors)
-    ray = (cell + detectors * np.arange(views)[:, None]).astype(np.int32)
-    starts = np.concatenate([[0], kept.sum((1, 2)).cumsum()]).astype(np.int32)
-    matrix = scipy.sparse.csr_array((weight[kept], ray[kept], starts), (size * size, views * detectors))
-    if role in ("project", "smear_transpose"):
-        matrix = matrix.T.tocsr()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invariant checks are implicitly)")
-        parts = map(torch.from_numpy, (matrix.indptr, matrix.indices, matrix.data))
-        return torch.sparse_csr_tensor(*parts, matrix.shape, check_invariants=False).to(device, dtype)  # type: ignore
-
-
-@dataclass(frozen=True)
-class SparseProjector:
-    """Joseph's projector as stored sparse matrices, on any device."""
-
-    geometry: Geometry
-
-    def _apply(self, role: str, data: Tensor, rows: int) -> Tensor:
-        matrix, flat = _matrix(self.geometry, role, data.dtype, data.device), data.flatten(1)
-        out = (matrix @ flat[0])[None] if len(data) == 1 else (matrix @ flat.T.contiguous()).T.contiguous()
-        return out.reshape(len(data), 1, rows, -1)
-
-    def project(self, x: Tensor) -> Tensor:
-        return self._apply("project", x, self.geometry.views)
-
-    def transpose(self, y: Tensor) -> Tensor:
-        return self._apply("transpose", y, self.geometry.size)
-
-    def smear(self, y: Tensor) -> Tensor:
-        return self._apply("smear", y, self.geometry.size)
-
-    def smear_transpose(self, x: Tensor) -> Tensor:
-        return self._apply("smear_transpose", x, self.geometry.views)
-
-
-class TorchRadonProjector:
-    """torch-radon's CUDA projector (the carterbox fork), which the user installs."""
-
-    def __init__(self, geometry: Geometry) -> None:
-        try:
-            torch_radon = importlib.import_module("torch_radon")
-        except ImportError:
-            raise UsageError(
-                "projector=torch_radon needs CUDA and the torch-radon package (GPL-3, not on PyPI): build it from "
-                "github.com/carterbox/torch-radon, or use projector=sparse"
-            ) from None
-        volume = torch_radon.Volume2D()
-        volume.set_size(geometry.size, geometry.size)
-        self._radon = torch_radon.ParallelBeam(geometry.detectors, geometry.angles.astype(np.float32), volume=volume)
-
-    def project(self, x: Tensor) -> Tensor:
-        return self._radon.forward(x.contiguous())
-
-    def transpose(self, y: Tensor) -> Tensor:
-        return self._radon.backward(y.contiguous())
-
-    smear, smear_transpose = transpose, project
 
 
 def make_projector(name: str, geometry: Geometry) -> Projector:
-    projectors: dict[str, type[SparseProjector | TorchRadonProjector]] = {
-        "sparse": SparseProjector,
-        "torch_radon": TorchRadonProjector,
-    }
+    """``auto`` is ``sparse`` for a small scan, and ``fourier`` for a large one."""
+    sparse, fourier = SparseProjector(geometry), FourierProjector(geometry)
+    by_size = sparse if stored_shadows(geometry) <= MOST_STORED else fourier
+    if name == "torch_radon":
+        return TorchRadonProjector(by_size)
+    projectors: dict[str, Projector] = {"auto": by_size, "sparse": sparse, "fourier": fourier}
     if name not in projectors:
-        raise unknown("projector", name, projectors)
-    return projectors[name](geometry)
+        raise unknown("projector", name, [*projectors, "torch_radon"])
+    return projectors[name]
