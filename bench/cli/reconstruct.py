@@ -2,7 +2,8 @@ from argparse import Namespace
 
 from bench.errors import validated
 from bench.reconstruction.output import preview_path
-from bench.reconstruction.reconstruct import Request, reconstruct
+from bench.reconstruction.reconstruct import reconstruct
+from bench.reconstruction.request import Request
 from bench.yaml_files import parse_overrides
 
 

@@ -10,6 +10,8 @@ from bench.errors import UsageError
 from bench.physics.coils import CoilMRI
 from bench.physics.masks import frequency_radius
 from bench.physics.mri import centred_fft, centred_ifft
+from bench.reconstruction.request import Request
+from bench.reconstruction.scan import Slice, naming_slice
 
 SMALLEST_CALIBRATION, LARGEST_CALIBRATION = 6, 24
 
@@ -82,8 +84,8 @@ def _noise(k: Tensor, mask: Tensor) -> float:
     return float(k[:, outer].abs().median() / np.sqrt(2 * np.log(2)))
 
 
-def kspace_problem(raw: np.ndarray, noise: float | None, scale: float | None) -> tuple[Tensor, CoilMRI, float]:
-    """For one slice, (coils, H, W): the measurement at peak 1, its physics, and the scale that it was divided by."""
+def _sampled(raw: np.ndarray) -> tuple[Tensor, float, Tensor, int]:
+    """One slice's centred k-space, what it was divided by, its mask, and the width of its calibration region."""
     unit = float(abs(raw).max())  # first, since any scale must survive float32
     k = _centred(torch.from_numpy((raw / unit).astype(np.complex64)))
     mask = (k != 0).any(0)
@@ -92,7 +94,32 @@ def kspace_problem(raw: np.ndarray, noise: float | None, scale: float | None) ->
             f"the centre of k-space is fully sampled over {width}x{width} points, and coil maps and phase need "
             f"{SMALLEST_CALIBRATION}x{SMALLEST_CALIBRATION}; unsampled points must be zero"
         )
+    return k, unit, mask, width
+
+
+def kspace_problem(raw: np.ndarray, noise: float | None, scale: float | None) -> tuple[Tensor, CoilMRI, float]:
+    """For one slice, (coils, H, W): the measurement at peak 1, its physics, and the scale that it was divided by."""
+    k, unit, mask, width = _sampled(raw)
     maps = _maps(k, width)
     peak = scale / unit if scale else float((maps.conj() * centred_ifft(k)).sum(0).real.max())
     sigma = (_noise(k, mask) if noise is None else noise / unit) / peak
     return torch.cat([k.real, k.imag])[None] / peak, CoilMRI(mask, maps, sigma), peak * unit
+
+
+class KSpaceScan:
+    """A `bench.reconstruction.scan.Scan` of complex (slices, coils, H, W)."""
+
+    start_label = "Zero-filled"
+
+    def __init__(self, values: np.ndarray, request: Request) -> None:
+        self.values, self._request = values, request
+        self.findings: list[str] = []
+        self.filled = [index for index, raw in enumerate(values) if raw.any()]
+        for index in self.filled:
+            with naming_slice(request.first_slice + index):
+                _sampled(values[index])
+
+    def slice(self, index: int) -> Slice:
+        y, physics, scale = kspace_problem(self.values[index], self._request.noise, self._request.scale)
+        sampled = f"{len(self.values[index])} coils, {physics.mask.mean():.1%} sampled"
+        return Slice(y, physics, scale, f"{sampled}, scale {scale:.4g}, noise {physics.sigma * scale:.4g}")

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.atomic import replacing
 from bench.errors import UsageError, unknown
 
 ENDINGS = (".nii.gz", ".nii", ".npy", ".png")
@@ -25,23 +24,20 @@ def check_output(out: Path, slices: int) -> None:
 
 def write_images(out: Path, images: np.ndarray) -> None:
     """(slices, H, W) in the input's scale. A PNG has 16 bits, and its text field ``peak`` is the value of white."""
-    with replacing(out) as temporary:
-        if out.suffix.lower() == ".npy":
-            with temporary.open("wb") as file:
-                np.save(file, images[0] if len(images) == 1 else images)
-        elif out.suffix.lower() == ".png":
-            import PIL.Image
-            import PIL.PngImagePlugin
+    if out.suffix.lower() == ".npy":
+        with out.open("wb") as file:
+            np.save(file, images[0] if len(images) == 1 else images)
+    elif out.suffix.lower() == ".png":
+        import PIL.Image
+        import PIL.PngImagePlugin
 
-            text, peak = PIL.PngImagePlugin.PngInfo(), float(images.max()) or 1
-            text.add_text("peak", repr(peak))
-            PIL.Image.fromarray(np.rint(images[0].clip(0) / peak * 65535).astype(np.uint16)).save(
-                temporary, pnginfo=text
-            )
-        else:
-            import nibabel
+        text, peak = PIL.PngImagePlugin.PngInfo(), float(images.max()) or 1
+        text.add_text("peak", repr(peak))
+        PIL.Image.fromarray(np.rint(images[0].clip(0) / peak * 65535).astype(np.uint16)).save(out, pnginfo=text)
+    else:
+        import nibabel
 
-            nibabel.save(nibabel.Nifti1Image(np.flip(images, 1).T, np.eye(4)), temporary)
+        nibabel.save(nibabel.Nifti1Image(np.flip(images, 1).T, np.eye(4)), out)
 
 
 def write_preview(out: Path, pictures: dict[str, np.ndarray]) -> None:
@@ -56,5 +52,4 @@ def write_preview(out: Path, pictures: dict[str, np.ndarray]) -> None:
         axes.imshow(picture, "gray", vmin=0, vmax=white)
         axes.set_title(title, parse_math=False)
         axes.axis("off")
-    with replacing(preview_path(out)) as temporary:
-        figure.savefig(temporary, dpi=110)
+    figure.savefig(out, dpi=110)

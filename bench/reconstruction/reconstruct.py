@@ -1,107 +1,138 @@
 """`bench.reconstruct`: from a file of measurements to a file of images."""
 
 import functools
+import hashlib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from torch import nn
 
+import bench
+from bench import ownership
 from bench.adaptation.method import Method
-from bench.data.formats import read_array, read_fastmri_kspace, split_key
+from bench.adaptation.recompute import activations_fit, recomputing
+from bench.data.formats import split_key
 from bench.engine import choose_device
-from bench.errors import Settings, UsageError, validated
+from bench.errors import UsageError, validated
+from bench.hashing import digest, file_digest
 from bench.models.loading import load_model
+from bench.models.zoo import model_path
 from bench.physics.base import Physics
-from bench.progress import progress
-from bench.reconstruction import kspace, sinogram
+from bench.progress import progress, speaker
+from bench.reconstruction.destination import Destination
 from bench.reconstruction.output import check_output, preview_path, write_images, write_preview
+from bench.reconstruction.reading import read_scan
+from bench.reconstruction.request import Request
+from bench.reconstruction.scan import Slice
 from bench.registry import get_method, load_file, method_class
-from bench.runner.config import listed
-from bench.training.recipe import Side
 
 
-class Request(Settings):
-    """docs/reconstruct.md describes the keys."""
-
-    method: str = "auto"
-    options: dict[str, Any] = {}
-    steps: NonNegativeInt | None = None
-    backbone: str | None = None
-    axes: str | None = None
-    noise: NonNegativeFloat | None = None
-    scale: PositiveFloat | None = None
-    size: Side | None = None
-    plugins: Annotated[list[str], BeforeValidator(listed)] = []
-    device: str = "auto"
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
-
-
-def _read(source: str | Path, axes: str | None) -> np.ndarray:
-    """Complex (slices, coils, H, W) for k-space; real (slices, views, detectors) for a sinogram."""
-    path, key = split_key(source)
-    array = read_array(path, key, read_fastmri_kspace if path.suffix.lower() == ".h5" else None)
-    is_kspace = "h" in axes if axes else np.iscomplexobj(array)
-    slices = kspace.arrange(array, axes, path) if is_kspace else sinogram.arrange(array.real, axes, path)
-    if not slices.any():
-        raise UsageError(f"{path} holds only zeros")
-    return slices
+def _array_digest(array: np.ndarray) -> str:
+    return digest(array.shape, [hashlib.sha256(part.tobytes()).hexdigest() for part in array])
 
 
 def _default_weights(method: Method, physics: Physics) -> str:
     """The MRI backbones were trained at noise 0 and 0.1; on simulated scans their results cross near 0.025."""
     if method.needs == "denoiser":
         return "prior_natural"
-    if method.needs not in (None, "backbone"):
+    if method.needs != "backbone":
         raise UsageError(f"{method.name} needs backbone=FILE, from: python -m bench train --method {method.name}")
     if physics.modality == "ct":
         return "ct"
     return "brain_noiseless" if physics.sigma < 0.025 else "natural_noisy"
 
 
-def reconstruct(source: str | Path, out: str | Path, *, quiet: bool = False, **keys: Any) -> np.ndarray:
-    """Reconstruct ``source`` into ``out``, and return the images: (slices, H, W) in the input's scale."""
-    keys = {key: str(value) if isinstance(value, Path) else value for key, value in keys.items()}
-    request, out = validated(Request, keys, "reconstruct"), Path(out)
-    for plugin in request.plugins:
-        load_file(Path(plugin))
-    stepped = request.steps is not None and "steps" in method_class(request.method).model_fields
-    method = get_method(request.method, **request.options | ({"steps": request.steps} if stepped else {}))
-    device, slices = choose_device(request.device), _read(source, request.axes)
-    check_output(out, len(slices))
-    if split_key(source)[0].resolve() in (out.resolve(), preview_path(out).resolve()):
-        raise UsageError(f"--out {out} would overwrite the input")
-    is_kspace = slices.ndim == 4
-    load = functools.cache(lambda name: load_model(name, device=device, precision=request.precision))
+class _Solver:
+    """The requested method with its networks, for one slice at a time."""
 
-    filled, before, after = np.flatnonzero([raw.any() for raw in slices]).tolist(), {}, {}
-    with progress(len(filled), quiet) as update:
-        for done, index in enumerate(filled):
-            update(done, f"slice {index}")
-            y, physics, scale = (
-                kspace.kspace_problem(slices[index], request.noise, request.scale)
-                if is_kspace
-                else sinogram.sinogram_problem(slices[index], request.noise, request.scale, request.size)
-            )
-            weights = request.backbone or _default_weights(method, physics)
-            if not quiet:
-                sampled = (
-                    f"{len(slices[index])} coils, {physics.mask.mean():.1%} sampled"
-                    if is_kspace
-                    else f"{y.shape[2]} views"
-                )
-                print(
-                    f"slice {index}: {sampled}, scale {scale:.4g}, noise {physics.sigma * scale:.4g}, {weights}",
-                    flush=True,
-                )
-            before[index] = scale * physics.start(y)[0, 0].numpy()
-            model = load(weights) if method.needs else None
-            image = method.adapt(model, y.to(device), physics.to(device), seeds=[index]).image
-            after[index] = scale * image[0, 0].detach().cpu().numpy()
-            if not np.isfinite(after[index]).all():
-                raise UsageError(f"{request.method} diverged on slice {index}; try a lower options.lr")
-    middle = filled[len(filled) // 2]
-    images = np.stack([after.get(index, np.zeros_like(after[middle])) for index in range(len(slices))])
-    write_images(out, images)
-    write_preview(out, {"Zero-filled" if is_kspace else "FBP": before[middle], f"After: {method.label}": after[middle]})
+    def __init__(self, request: Request) -> None:
+        for plugin in request.plugins:
+            load_file(Path(plugin))
+        stepped = request.steps is not None and "steps" in method_class(request.method).model_fields
+        self.method = get_method(request.method, **request.options | ({"steps": request.steps} if stepped else {}))
+        self._request, self._device = request, choose_device(request.device)
+        self._model = functools.cache(self._load)
+
+    def weights(self, problem: Slice) -> str | None:
+        if not self.method.needs:
+            return None
+        return self._request.backbone or _default_weights(self.method, problem.physics)
+
+    def key(self, problem: Slice, number: int) -> str:
+        """A hash of all that the slice's result depends on."""
+        weights = self.weights(problem)
+        return digest(
+            bench.__version__,
+            self._request.model_dump(mode="json"),
+            self.method.model_dump(mode="json"),
+            [file_digest(Path(plugin)) for plugin in self._request.plugins],
+            weights and file_digest(model_path(weights)),
+            _array_digest(problem.y.numpy()),
+            repr(getattr(problem.physics, "geometry", None)),
+            problem.summary,
+            number,
+        )
+
+    def _load(self, weights: str, size: tuple[int, int]) -> nn.Module:
+        model = load_model(weights, device=self._device, precision=self._request.precision)
+        return model if activations_fit(model, size[0] * size[1], self._device) else recomputing(model)
+
+    def solve(self, problem: Slice, number: int) -> np.ndarray:
+        weights = self.weights(problem)
+        model = self._model(weights, problem.physics.size) if weights else None
+        y, physics = problem.y.to(self._device), problem.physics.on(self._device)
+        image = problem.picture(self.method.adapt(model, y, physics, seeds=[number]).image)
+        if not np.isfinite(image).all():
+            raise UsageError(f"{self.method.name} diverged on slice {number}; try a lower options.lr")
+        return image
+
+
+def _plain(value: Any) -> Any:
+    """A key's value as the command line would give it."""
+    return str(value) if isinstance(value, Path) else value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def reconstruct(source: str | Path, out: str | Path, *, quiet: bool = False, **keys: Any) -> np.ndarray:
+    """Reconstruct ``source`` into ``out``, and return the images: (slices, H, W) in the input's scale.
+
+    Each finished slice is kept on disk until ``out`` is written, so the same call goes on after an interruption.
+    """
+    request = validated(Request, {key: _plain(value) for key, value in keys.items()}, "reconstruct")
+    (path, array_name), out, say = split_key(source), Path(out).expanduser(), speaker(quiet)
+    solver, preview = _Solver(request), preview_path(out)
+    if path.resolve() in (out.resolve(), preview.resolve()):
+        raise UsageError(f"--out {out} would overwrite the input")
+    for target in (out, preview):
+        ownership.check(target)  # at once, since a large file takes a while to read
+    scan = read_scan(path, array_name, request)
+    check_output(out, len(scan.values))
+    destination = Destination(out, [digest(str(path.resolve()), array_name), _array_digest(scan.values)])
+    for target in (out, preview):
+        destination.check(target)
+    for line in scan.findings:
+        say(line)
+
+    finished, middle = {}, scan.filled[len(scan.filled) // 2]
+    with progress(len(scan.filled), quiet) as update:
+        for done, index in enumerate(scan.filled):
+            number, problem = request.first_slice + index, scan.slice(index)
+            key = solver.key(problem, number)
+            image = destination.kept(key)
+            if image is None:
+                update(done, f"slice {number}")
+                say(f"slice {number}: {problem.summary}, {solver.weights(problem) or solver.method.name}")
+                image = solver.solve(problem, number)
+                destination.keep(key, image)
+            else:
+                say(f"slice {number}: finished earlier")
+            finished[index] = image
+            if index == middle:
+                before = problem.picture(problem.physics.start(problem.y))
+    images = np.stack([finished.get(index, np.zeros_like(before)) for index in range(len(scan.values))])
+    with destination.writing(out) as temporary:
+        write_images(temporary, images)
+    with destination.writing(preview) as temporary:
+        write_preview(temporary, {scan.start_label: before, f"After: {solver.method.label}": finished[middle]})
+    destination.discard_kept()
     return images

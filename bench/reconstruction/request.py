@@ -1,0 +1,45 @@
+"""The keys of `bench.reconstruct`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat
+
+from bench.errors import Settings, UsageError
+from bench.runner.config import listed
+from bench.training.recipe import Side
+
+SINOGRAM_KEYS = ("size", "angles", "centre", "counts", "flat", "dark", "projector")
+
+
+class Request(Settings):
+    """docs/reconstruct.md describes the keys."""
+
+    method: str = "auto"
+    options: dict[str, Any] = {}
+    steps: NonNegativeInt | None = None
+    backbone: str | None = None
+    axes: str | None = None
+    slices: tuple[NonNegativeInt, NonNegativeInt] | None = None
+    noise: NonNegativeFloat | None = None
+    scale: PositiveFloat | None = None
+    size: Side | None = None
+    angles: float | list[float] | str | None = None
+    centre: float | None = None
+    counts: bool | None = None
+    flat: float | str | None = None
+    dark: float | str | None = None
+    projector: Literal["auto", "sparse", "fourier"] = "auto"
+    plugins: Annotated[list[str], BeforeValidator(listed)] = []
+    device: str = "auto"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+
+    @property
+    def first_slice(self) -> int:
+        return self.slices[0] if self.slices else 0
+
+    def chosen(self, count: int) -> slice:
+        """The slices that are wanted of a file with ``count`` of them."""
+        first, last = self.slices or (0, count - 1)
+        if not first <= last < count:
+            raise UsageError(f"slices=[{first},{last}]: pass the first and the last, from 0 to {count - 1}")
+        return slice(first, last + 1)
