@@ -52,7 +52,7 @@ def test_every_container_gives_the_same_image_in_the_inputs_scale(tmp_path, scan
         "k.cfl": None,
         "k.h5": None,
     }.items():
-        first, *empty = bench.reconstruct(tmp_path / name, tmp_path / "out.npy", axes=axes, **FROZEN)
+        first, *empty = bench.reconstruct(tmp_path / name, tmp_path / f"{name[:5]}.nii", axes=axes, **FROZEN)
         np.testing.assert_allclose(first, expected, atol=0.01 * SCALE)
         assert not np.any(empty)
 
@@ -89,7 +89,7 @@ def test_scikit_images_sinogram_either_way_round(tmp_path, images):
         np.save(tmp_path / "s.npy", 1000 * array)
         fbp, ours = (
             psnr(
-                bench.reconstruct(tmp_path / "s.npy", tmp_path / "o.npy", method=m, steps=2, quiet=True)[0] / 1000,
+                bench.reconstruct(tmp_path / "s.npy", tmp_path / "o.npy", method=m, steps=2, size=65)[0] / 1000,
                 truth,
             )
             for m in ("fbp", "auto")
@@ -107,6 +107,7 @@ def test_scikit_images_sinogram_either_way_round(tmp_path, images):
         (np.ones((20, 20), complex), "--out k.npy", "overwrite the input"),
         (np.zeros((20, 20), complex), "--out o.npy", "only zeros"),
         (np.eye(20, dtype=complex), "--out o.npy", "fully sampled over 1x1"),
+        (np.ones((20, 20), complex), "--out o.npy centre=3", "applies to sinograms"),
         (np.ones((20, 20), complex), "--out o.npy mehtod=pnp", "backbone"),
     ],
 )

@@ -21,15 +21,19 @@ from bench.physics.geometry import Geometry
 
 OVERSAMPLING, TAPS = 1.5, 6
 SHARPNESS = math.pi * math.sqrt((TAPS / OVERSAMPLING * (OVERSAMPLING - 0.5)) ** 2 - 0.8)  # Beatty's equation 5
+KERNEL_STEPS = 2**13  # the kernel is tabulated at this many places between grid points
 GUARD_CELLS = 8  # between the detector and the next period of the image's shadow
 
 
 def _taps(frequencies: np.ndarray, grid: int) -> tuple[np.ndarray, np.ndarray]:
     """The grid points around each frequency along one axis, and their weights: both (TAPS, frequencies)."""
-    position = grid * frequencies.ravel()
-    points = np.ceil(position - TAPS / 2) + np.arange(TAPS)[:, None]
-    inside = (1 - (2 * (points - position) / TAPS) ** 2).clip(0)
-    return (points % grid).astype(np.int64), scipy.special.i0(SHARPNESS * np.sqrt(inside)) / math.sinh(SHARPNESS)
+    start = grid * frequencies.ravel() - TAPS / 2
+    first, taps = np.ceil(start), np.arange(TAPS)[:, None]
+    distances = np.linspace(0, 1, KERNEL_STEPS + 1) + taps - TAPS / 2
+    kernel = scipy.special.i0(SHARPNESS * np.sqrt(1 - (2 * distances / TAPS) ** 2)) / math.sinh(SHARPNESS)
+    points = (np.arange(grid) + taps) % grid
+    steps = np.rint((first - start) * KERNEL_STEPS).astype(int)
+    return points.take(first.astype(int), 1, mode="wrap"), kernel.take(steps, 1)
 
 
 def _shading(size: int, grid: int) -> np.ndarray:
@@ -60,9 +64,10 @@ class _Lines:
 
         # The FFT's origin is the pixel size // 2 and the first cell; the scan's is the image's middle and the centre.
         origin = size // 2 - (size - 1) / 2
-        shift = np.exp(-2j * np.pi * (frequencies * centre + origin * (across + down)))
+        phase = torch.from_numpy(-2 * np.pi * (frequencies * centre + origin * (across + down)))
+        shift = torch.complex(phase.cos(), phase.sin()).to(device, dtype.to_complex())
         self.responses = {
-            smooth: tensor(shift * np.sinc(width * frequencies) ** 2, dtype.to_complex())
+            smooth: shift * tensor(width * frequencies).sinc() ** 2
             for smooth, width in ((True, 1.0), (False, geometry.footprints[:, None]))
         }
         # Every frequency but the lowest and the Nyquist frequency also stands for its negative.

@@ -34,7 +34,6 @@ def _has_bright_margins(sinogram: np.ndarray) -> bool:
 def are_counts(sinogram: np.ndarray) -> bool:
     """Air is the brightest thing in counts, and the darkest in line integrals. It is looked for at the edges."""
     levels, mean = _level_edges(sinogram), sinogram.mean()
-    darkest_edge = np.median(sinogram[:, [0, -1]], 0).min()
     if mean > 0 and levels and min(levels) > mean:
         # Line integrals add up to the same in each view. A negative picture of them does so before any logarithm.
         logarithms = -np.log(sinogram.clip(1e-6 * max(levels)) / max(levels))
@@ -42,7 +41,7 @@ def are_counts(sinogram: np.ndarray) -> bool:
         if plain > logged / 5 or logged < 1e-3:
             return True
     elif not _has_bright_margins(sinogram):
-        ends_near_zero = mean > 0 and abs(darkest_edge) < CUT_OFF * sinogram.mean(0).max()
+        ends_near_zero = mean > 0 and abs(sinogram[:, [0, -1]].mean(0)).max() < CUT_OFF * sinogram.mean(0).max()
         if ends_near_zero or (levels and max(levels) < mean):
             return False
     raise UsageError(f"cannot tell whether the values are counts or line integrals; {COUNTS_KEY}")

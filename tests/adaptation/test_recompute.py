@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+import torch
+
+import bench
+from bench.adaptation import recompute
+
+
+@pytest.fixture
+def kept_bytes():
+    """The size of each tensor that autograd keeps outside a recomputed stack."""
+    sizes = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda kept: sizes.append(kept.nbytes) or kept, lambda kept: kept):
+        yield sizes
+
+
+@pytest.mark.parametrize("engine", ["fast", "plain"])
+@pytest.mark.parametrize("name", ["auto", "adaptnet", "gain_tuning"])
+def test_recomputing_gives_the_same_image_and_keeps_far_less(images, small_backbone, kept_bytes, name, engine):
+    physics, model = bench.CT(32, 12), bench.load_model(small_backbone, engine=engine)
+    y, method = physics.measure(images((32, 32), 1)), bench.get_method(name, steps=2)
+    expected = method.adapt(model, y, physics).image
+    usual = sum(kept_bytes)
+    torch.testing.assert_close(method.adapt(recompute.recomputing(model), y, physics).image, expected, rtol=0, atol=0)
+    assert sum(kept_bytes) - usual < usual / 4
+
+
+def test_reconstruct_recomputes_a_slice_that_does_not_fit(images, small_backbone, kept_bytes, tmp_path, monkeypatch):
+    np.save(tmp_path / "k.npy", np.fft.fft2(images((32, 32), 1)[0, 0].numpy()))
+    expected = bench.reconstruct(
+        tmp_path / "k.npy", tmp_path / "out.npy", backbone=small_backbone, steps=1, device="cpu"
+    )
+    usual = sum(kept_bytes)
+    monkeypatch.setattr(recompute, "CPU_ACTIVATION_BYTES", 2**20)
+    image = bench.reconstruct(tmp_path / "k.npy", tmp_path / "out.npy", backbone=small_backbone, steps=1, device="cpu")
+    np.testing.assert_array_equal(image, expected)
+    assert sum(kept_bytes) - usual < usual / 4
