@@ -1,4 +1,5 @@
 import json
+import math
 import multiprocessing
 import sys
 from argparse import Namespace
@@ -7,11 +8,14 @@ from typing import Any
 
 from tabulate import tabulate
 
-from bench.atomic import write_text
+from bench import limits, ownership
+from bench.cores import limit_threads
 from bench.engine import choose_device
 from bench.errors import unknown, validated
 from bench.speed.cases import CASES, Workload, measure
 from bench.yaml_files import parse_overrides
+
+MARK = b'\n  "seconds_per_image": '  # what tells a file of release 0.2.0 from a user's own
 
 
 def _table(rows: list[dict[str, Any]]) -> str:
@@ -29,14 +33,19 @@ def main(arguments: Namespace) -> int:
     for name in arguments.case or ():
         if name not in CASES:
             raise unknown("case", name, CASES)
+    limits.check(workload.samples or 0, limits.MOST_BATCH, "samples")
+    limits.check(workload.steps or 0, limits.MOST_STEPS, "steps")
+    limits.check((workload.samples or 1) * math.prod(workload.size or ()), limits.MOST_PIXELS, "pixels in one batch")
     choose_device(workload.device)
+    if arguments.json:
+        ownership.check(arguments.json, MARK)
     rows = []
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), limit_threads, max_tasks_per_child=1) as pool:
         for name in arguments.case or CASES:
             for engine in arguments.engine or ("plain", "compiled", "fast"):
                 rows.append(pool.submit(measure, name, engine, workload).result())
                 print(f"{name}, {engine}: {rows[-1]['seconds_per_image']:.3f} s an image", file=sys.stderr)
                 if arguments.json:
-                    write_text(arguments.json, json.dumps(rows, indent=1) + "\n")
+                    ownership.write_text(arguments.json, json.dumps(rows, indent=1) + "\n", MARK)
     print(_table(rows))
     return 0

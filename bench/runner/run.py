@@ -1,6 +1,6 @@
 """`bench.run`: a suite from its name to its tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,9 @@ import pandas as pd
 import torch
 from filelock import FileLock
 
+from bench import ownership
 from bench.atomic import write_text
+from bench.cores import limit_threads
 from bench.engine import Engine, choose_device
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
@@ -18,9 +20,11 @@ from bench.reporting.write import write_tables
 from bench.runner.collect import collect
 from bench.runner.config import Config
 from bench.runner.dispatch import Dispatcher
-from bench.runner.keys import Keys
+from bench.runner.estimate import training_minutes
+from bench.runner.folder import check_apart_from_data, check_folder, check_merged_rows_stay, earlier_record
+from bench.runner.keys import KEY_LENGTH, Keys
 from bench.runner.plan import Scan, plan
-from bench.runner.provenance import headline, provenance, training_minutes
+from bench.runner.provenance import environments, headline, provenance
 from bench.runner.store import Store
 from bench.runner.suites import load_config
 from bench.runner.work import Worker, untrained
@@ -40,30 +44,42 @@ def _hardware(config: Config) -> tuple[Engine, torch.device]:
 
 def configure(suite: str | Path, scale: str | None, overrides: Mapping[str, Any]) -> Config:
     """The suite with its overrides, at the scale that suits the hardware unless one is given."""
-    on_gpu = overrides.get("device") != "cpu" and (torch.cuda.is_available() or overrides.get("launcher") == "slurm")
-    return load_config(suite, scale or ("full" if on_gpu else "quick"), overrides)
+    if scale is None:
+        on_gpu = overrides.get("device") != "cpu" and (
+            overrides.get("launcher") == "slurm" or choose_device().type == "cuda"
+        )
+        scale = "full" if on_gpu else "quick"
+    return load_config(suite, scale, overrides)
 
 
 class Run:
     """A configuration that has been checked and planned. ``store`` is used unless the configuration names one."""
 
     def __init__(self, config: Config, folder: RunFolder, store: Path, deadline: float, quiet: bool) -> None:
+        limit_threads()
         engine, self.device = _hardware(config)
         self.config = config.model_copy(update={"precision": engine.precision})
-        folder.check_writable()
+        check_folder(folder, config)
         self.folder, self.say = folder, speaker(quiet)
         self.cells, self.keys = plan(self.config), Keys(engine, self.device)
+        check_apart_from_data(folder, self.cells)
+        check_merged_rows_stay(folder, self._row_keys())
         units = Store(Path(config.store) if config.store else store)
+        ownership.check_writable(units.root)
         self.worker = Worker(units, engine, self.device, folder.path / "errors.log", deadline, quiet)
         self.dispatcher = Dispatcher(self.config, self.cells, self.worker, folder.path)
         self.models = untrained(self.cells) if config.train else []
+
+    def _row_keys(self) -> Iterator[str]:
+        return (key[:KEY_LENGTH] for cell in self.cells if cell.ready for key in self.keys.of(cell))
 
     def announce(self, dry_run: bool) -> None:
         self.say(headline(self.config, self.cells))
         for weights in self.models:
             device = choose_device() if self.config.launcher == "slurm" else self.device
             minutes = training_minutes(weights.recipe, device)  # type: ignore[arg-type]
-            self.say(f"to train: {weights.name}: {weights.record.summary()}; about {minutes:,.1f} min here")
+            duration = "" if minutes is None else f"; about {minutes:,.1f} min here"
+            self.say(f"to train: {weights.name}: {weights.record.summary()}{duration}")
         if dry_run:
             waiting = sum(len(cell.scans) for cell in self.cells if not cell.ready) * self.config.train
             due = sum(len(job.scans) for job in self.worker.missing(self.cells, self.keys)) + waiting
@@ -73,13 +89,19 @@ class Run:
         """Train and compute what is missing, write the folder's files, and return its rows."""
         config, folder, worker = self.config, self.folder, self.worker
         folder.path.mkdir(parents=True, exist_ok=True)
+        folder.lock.touch()  # before anything is stored, so that nothing here is ever read as scans
         self.dispatcher.fill(self.models, self.keys)
         with FileLock(folder.lock):  # two runs in one folder must not interleave their files
+            check_merged_rows_stay(folder, self._row_keys())  # a merge may have come in the meantime
             rows, curves = collect(self.cells, self.keys, worker.store, worker.failed, config.precision, folder.path)
             if worker.died:
                 rows["status"] = rows.status.replace(["not run", "no model"], "failed")
-            folder.write(rows, curves, provenance(config, self.cells, self.device))
-            folder.own("images", {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())})
+            record = provenance(config, self.cells, self.device, environments(self.cells, self.keys, worker.store))
+            if merged := earlier_record(folder).get("merged"):
+                record["merged"] = merged
+            folder.write(rows, curves, record)
+            images = {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())}
+            ownership.keep_only(folder.path / "images", images)
             self.say(write_tables(folder))
             _draw(folder, config.figures, self.cells[0].scans[:2])
             return folder.rows()
@@ -130,7 +152,7 @@ def _draw(folder: RunFolder, kinds: Sequence[str], first: list[Scan]) -> None:
     """Drawing takes seconds, so is skipped where the same code already drew these very rows."""
     sources = [folder.path / "samples.csv", *sorted(PACKAGE.glob("reporting/*.py"))]
     stamp, state = folder.path / "figures" / ".drawn", digest(kinds, [file_digest(path) for path in sources])
-    if stamp.exists() and stamp.read_text() == state and all(path.exists() for path in folder.owned("figures")):
+    if stamp.exists() and stamp.read_text() == state and all(map(Path.exists, ownership.listed(stamp.parent))):
         return
     from bench.reporting.figures import write_figures
     from bench.reporting.spectrum import spectrum_figure

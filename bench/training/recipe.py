@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat
 
+from bench.data.cards import card_names
 from bench.errors import Settings, unknown
+from bench.limits import BatchSize, Budget, Noise, Seed, Side, Views
+from bench.private_paths import last_part
 
 Ratio = Annotated[float, Field(gt=0, le=1)]
-Side = Annotated[int, Field(ge=16)]
 
 
 FITTING = {  # the objectives that each architecture can train under
@@ -24,7 +26,21 @@ FITTING = {  # the objectives that each architecture can train under
     "splitting": ("adversarial", "supervised"),
     "score": ("score_matching",),
 }
+OWN_DATA = "own data"
 DATA = {"dataset", "fraction", "size", "physics", "masks", "ratios", "noise", "noise_model", "views"}
+
+
+def built_in_name(spec: str) -> str | None:
+    """The name of the built-in card that a ``dataset`` refers to, if any."""
+    name = spec.removeprefix("builtin:").partition(":")[0]
+    return name if name in card_names() else None
+
+
+def _data_name(spec: str) -> str:
+    """The name of a data set that has a card. A folder or a file may be named after a patient."""
+    if name := built_in_name(spec):
+        return name
+    return Path(spec).stem if Path(spec).suffix.lower() in (".yaml", ".yml") else OWN_DATA
 
 
 class Recipe(Settings):
@@ -41,13 +57,13 @@ class Recipe(Settings):
     physics: Literal["mri", "ct"] = "mri"
     masks: Annotated[list[str], Field(min_length=1)] = ["gaussian", "radial"]
     ratios: Annotated[list[Ratio], Field(min_length=1)] = [1 / 5, 1 / 4, 1 / 3]
-    noise: Annotated[list[NonNegativeFloat], Field(min_length=1)] = [0.1]
+    noise: Annotated[list[Noise], Field(min_length=1)] = [0.1]
     noise_model: Literal["complex", "real"] = "complex"
-    views: Annotated[list[PositiveInt], Field(min_length=1)] = [50]
-    steps: PositiveInt = 3000
-    batch: PositiveInt = 8
+    views: Annotated[list[Views], Field(min_length=1)] = [50]
+    steps: Budget = 3000
+    batch: BatchSize = 8
     lr: PositiveFloat = 1e-3
-    seed: int = 0
+    seed: Seed = 0
     version: int = 1  # raised when the loop changes what a recipe means, so that cached models are trained again
 
     @pydantic.model_validator(mode="after")
@@ -72,11 +88,12 @@ class Recipe(Settings):
         return self.steps * self.batch < full.steps * full.batch or cropped or other
 
     def summary(self, images: int | None = None) -> str:
-        """The data and the budget, for captions."""
+        """The data and the budget, for captions. It holds no path, and no name of a user's folder."""
+        noun = "image" if images == 1 else "images"
         share = f"{self.fraction:.0%} of " if self.fraction < 1 else ""
-        data = f"{share}{Path(self.dataset).name}" + (f", {images} images" if images else "")
+        data = f"{share}{_data_name(self.dataset)}" + (f", {images} {noun}" if images else "")
         shape = (self.patch, self.patch) if self.patch else self.size
         budget = f"{self.steps} steps at batch {self.batch}" + (" of {}x{}".format(*shape) if shape else "")
-        origin = f"warm-started from {self.start}" if self.start else "from scratch"
+        origin = f"warm-started from {last_part(self.start)}" if self.start else "from scratch"
         network = "".join(f", {key} {value}" for key, value in self.shape.items())
         return f"{self.objective} on {data}, {budget}, {origin}{network}"

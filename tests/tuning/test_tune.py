@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import bench
-from bench.registry import method_class, method_summaries
+from bench.locations import bundled
+from bench.registry import method_class, method_summaries, tuned_method
 from bench.reporting.rows import RunFolder
-from bench.tuning.choices import read_choices, shipped_choices
+from bench.tuning.choices import Choice, read_choices, shipped_choices
 from bench.tuning.search import Search
 from bench.tuning.tune import FEWEST_TRIALS
 
@@ -30,7 +31,7 @@ def test_small_gains_elsewhere_do_not_keep_the_search_from_a_large_one():
 
 @pytest.fixture
 def keys(tmp_path, images, small_backbone, monkeypatch):
-    """A folder whose test image cannot be read, and two methods whose best settings are known."""
+    """A folder with a validation and a test image, and two methods whose best settings are known."""
     monkeypatch.setattr("bench.registry._REGISTERED", dict(bench.registry._REGISTERED))
 
     @bench.register("offset")
@@ -46,7 +47,7 @@ def keys(tmp_path, images, small_backbone, monkeypatch):
     for split in ("validation", "test"):
         (tmp_path / "scans" / split).mkdir(parents=True)
     np.save(tmp_path / "scans/validation/a.npy", images((24, 20), 1)[0, 0].numpy())
-    (tmp_path / "scans/test/b.npy").write_text("not an array")
+    np.save(tmp_path / "scans/test/b.npy", images((24, 20), 2)[1, 0].numpy())
     return {
         **{"datasets": tmp_path / "scans", "masks": "gaussian", "ratios": 0.5, "noise": 0.02, "steps": 1},
         **{
@@ -65,13 +66,13 @@ def test_every_method_gets_the_same_trials_on_validation_images_alone_and_run_us
     assert chosen["offset"] == {"shift": 0, "scale": 1}
     rows, file = RunFolder(tmp_path / "tuning").rows(), tmp_path / "tuning/tuned.yaml"
     assert rows.groupby("method").options.nunique().to_dict() == {"offset": 9, "bias_tuning": 9}
-    assert set(rows.split) == {"validation"}
+    assert (set(rows.split), set(rows["sample"])) == ({"validation"}, {"validation/a.npy"})
     entry = read_choices(file)["offset"]
     assert entry.search_space["scale"] == [1, 1.5, math.pi]
     assert max(trial["psnr"] or 0 for trial in entry.trials) == pytest.approx(
         rows.psnr[rows.method == "offset"].max(), abs=1e-3
     )
-    assert "1 validation image of scans" in entry.tuned_on
+    assert "1 validation image of own-" in entry.tuned_on
 
     used = tiny(methods=["offset", {"name": "offset", "options": {"scale": 2}}], tuned=file, samples=1)
     assert list(map(json.loads, used.options)) == [{"shift": 0, "scale": 1}, {"shift": 0, "scale": 2}]
@@ -93,6 +94,19 @@ def test_a_papers_setting_stays_whatever_was_tuned(tiny, tmp_path):
     assert [(used["lr"], used["alpha"]) for used in options] == [(0.5, 0.2), (1e-3, 1)]
     printed = {"ddssl": 1e-4, "pnp_ttt": 1e-5, "ttt": 1e-5, "zs_ssl": 5e-4, "bnn": 1e-4, "asgld": 2e-3}
     assert {name: bench.get_method(name, variant="paper").lr for name in printed} == printed
+
+
+def test_naming_the_shipped_file_is_the_same_as_the_default(tiny):
+    keys = {"methods": ["adaptnet", "bias_tuning"], "samples": 1, "steps": 10, "time_limit": 1e-9}
+    default, named = tiny(**keys), tiny(tuned=bundled("results") / "tuned.yaml", **keys)
+    assert named.options.tolist() == default.options.tolist()
+    assert json.loads(named.options[0])["lr"] == pytest.approx(1e-3)
+
+
+@pytest.mark.parametrize(("steps", "rate"), [(20, 0.01), (50, 0.01), (10, 0.005)])
+def test_a_rate_is_lowered_only_below_the_steps_that_it_was_tuned_at(steps, rate):
+    choice = Choice(chosen={"lr": 0.01}, steps=20, trials=[{"lr": 0.01, "psnr": 30}])
+    assert tuned_method("adaptnet", choice, {"steps": steps}).lr == rate
 
 
 @pytest.mark.parametrize("name", shipped_choices())
