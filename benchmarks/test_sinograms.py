@@ -23,6 +23,12 @@ TOOTH = "sinogram-tooth/source/tomopy/data/tooth.h5"
 TOOTH_SIZE, TOOTH_CENTRE = 385, 295.87
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _only_at_real_size(request):
+    if request.config.getoption("--tiny"):
+        pytest.skip("these measure real sizes; tests/reconstruction has the small ones")
+
+
 def timed(work, *arguments, **keys):
     began = time.process_time()
     result = work(*arguments, **keys)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bench import limits
 from bench.errors import UsageError
 from bench.physics.coils import CoilMRI
 from bench.physics.masks import frequency_radius
@@ -114,6 +115,7 @@ class KSpaceScan:
     def __init__(self, values: np.ndarray, request: Request) -> None:
         self.values, self._request = values, request
         self.findings: list[str] = []
+        limits.check(values.shape[1], limits.MOST_COILS, "coils")
         self.filled = [index for index, raw in enumerate(values) if raw.any()]
         for index in self.filled:
             with naming_slice(request.first_slice + index):

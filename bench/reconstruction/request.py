@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from bench.errors import Settings, UsageError
+from bench.limits import Side, Steps
 from bench.runner.config import listed
-from bench.training.recipe import Side
 
 SINOGRAM_KEYS = ("size", "angles", "centre", "counts", "flat", "dark", "projector")
 
@@ -16,7 +16,7 @@ class Request(Settings):
 
     method: str = "auto"
     options: dict[str, Any] = {}
-    steps: NonNegativeInt | None = None
+    steps: Steps | None = None
     backbone: str | None = None
     axes: str | None = None
     slices: tuple[NonNegativeInt, NonNegativeInt] | None = None

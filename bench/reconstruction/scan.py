@@ -1,5 +1,6 @@
 """What `bench.reconstruct` asks of a file's measurements, whatever the modality."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,23 +10,28 @@ import numpy as np
 from torch import Tensor
 
 from bench.errors import UsageError
+from bench.hashing import digest
 from bench.physics.base import Physics
 
 
 @dataclass(frozen=True)
 class Slice:
-    """``y`` measures an image of peak 1, which is cut to ``window`` and multiplied by ``scale`` for the output."""
+    """``y`` measures an image of peak 1.
+
+    For the output, that image is multiplied by ``scale``, set to zero where it was not ``seen``, and cut to ``window``.
+    """
 
     y: Tensor
     physics: Physics
     scale: float
     summary: str
     window: slice | None = None
+    seen: np.ndarray | bool = True
 
     def picture(self, image: Tensor) -> np.ndarray:
         """From (1, 1, H, W) to the output's pixels and units."""
         window = self.window or slice(None)
-        return self.scale * image[0, 0, window, window].detach().cpu().numpy()
+        return np.where(self.seen, self.scale * image[0, 0].detach().cpu().numpy(), 0)[window, window]
 
 
 class Scan(Protocol):
@@ -37,6 +43,11 @@ class Scan(Protocol):
     values: np.ndarray  # the measurements, slice by slice
 
     def slice(self, index: int) -> Slice: ...
+
+
+def array_digest(array: np.ndarray) -> str:
+    """A hash of an array, which copies only one part of it at a time."""
+    return digest(array.shape, [hashlib.sha256(part.tobytes()).hexdigest() for part in array])
 
 
 @contextmanager

@@ -1,12 +1,14 @@
 """From stored parallel-beam sinograms to one physics that all their slices share."""
 
 import math
+from typing import Any
 
 import numpy as np
 import scipy.ndimage
 import torch
 from torch import Tensor
 
+from bench import limits
 from bench.errors import UsageError
 from bench.physics.ct import CT
 from bench.reconstruction.alignment import find_angles, find_centre
@@ -32,12 +34,18 @@ class SinogramScan:
         self._stored, self._request, self.values = stored, request, stored.values
         self.filled = [index for index, sinogram in enumerate(self.values) if sinogram.any()]
         self.findings: list[str] = []
+        limits.check(self.values.shape[1], limits.MOST_VIEWS, "views")
+        limits.check(self.values.shape[2], 2 * limits.MOST_SIDE, "cells in a view")
+        for index in self.filled:
+            if not np.isfinite(self.values[index]).all():
+                raise UsageError(f"slice {request.first_slice + index}: holds NaN or infinite values")
         self._counts = self._find_kind()
         # A sum of sinograms is a sinogram, with less noise.
         mean = sum(map(self._line_integrals, self.filled), np.zeros(self.values.shape[1:])) / len(self.filled)
         if not mean.max() > 0:
             raise UsageError("the line integrals are nowhere above zero; check counts=, flat= and the values' sign")
         self._degrees, self._centre = self._find_geometry(mean)
+        self._reach = max(self._centre, mean.shape[1] - 1 - self._centre)  # to the detector's farther end
         self._side, self._window = self._choose_grid()
         self._scale = request.scale or max(map(self._peak, self.filled))
         self._noise, self._noise_text = self._with_noise()
@@ -61,8 +69,6 @@ class SinogramScan:
 
     def _line_integrals(self, index: int) -> np.ndarray:
         with naming_slice(self._request.first_slice + index):
-            if not np.isfinite(self.values[index]).all():
-                raise UsageError("holds NaN or infinite values")
             sinogram = line_integrals(*self._above_dark(index)) if self._counts else self.values[index].astype(float)
         return sinogram - air_offset(sinogram)
 
@@ -87,17 +93,20 @@ class SinogramScan:
         detectors = self.values.shape[2]
         # scikit-image puts the axis on the cell and the pixel n // 2, which at an even n is not the middle.
         like_scikit_image = self._centre == detectors / 2 and detectors % 2 == 0
-        seen = detectors if like_scikit_image else math.ceil(2 * max(self._centre, detectors - 1 - self._centre) + 1)
+        seen = detectors if like_scikit_image else math.ceil(2 * self._reach + 1)
         size = self._request.size or seen
         around_axis = size + 1 if like_scikit_image and size % 2 == 0 else size
         radius = max(shadow_radius(*self._extended(index, detectors)) for index in self.filled)
         margin = max(0, math.ceil(radius - 1 - around_axis / 2))
-        return around_axis + 2 * margin, slice(margin, margin + size)
+        side = around_axis + 2 * margin
+        limits.check(side, limits.MOST_SIDE, "pixels along a side of the image that holds this scan")
+        limits.check_scan((side, side), views=len(self._degrees))
+        return side, slice(margin, margin + size)
 
     def _extended(self, index: int, reach: float) -> tuple[np.ndarray, float]:
         return extended(self._line_integrals(index), self._degrees, self._centre, reach)
 
-    def _measurement(self, index: int, scale: float) -> tuple[Tensor, dict]:
+    def _measurement(self, index: int, scale: float) -> tuple[Tensor, dict[str, Any]]:
         """A slice's ``y`` on a detector that covers the image's diagonal, and `CT`'s arguments for that geometry."""
         sinogram, centre = self._extended(index, self._side / math.sqrt(2))
         geometry = {"size": self._side, "angles": self._degrees, "detectors": sinogram.shape[1], "centre": centre}
@@ -116,7 +125,7 @@ class SinogramScan:
             return noise_deviation(sinogram, np.exp(-sinogram / 2) if self._counts else None)
         return given / float(np.median(self._above_dark(index)[1])) if self._counts else given
 
-    def _with_noise(self) -> tuple[dict, str]:
+    def _with_noise(self) -> tuple[dict[str, Any], str]:
         """`CT`'s arguments for the noise, and words for them."""
         deviation = float(np.median([self._deviation(index) for index in self.filled]))
         if not (self._counts and deviation):
@@ -128,4 +137,6 @@ class SinogramScan:
         y, geometry = self._measurement(index, self._scale)
         physics, size = CT(**geometry, **self._noise), self._window.stop - self._window.start
         summary = f"{size}x{size}, {physics.projector.name} projector, scale {self._scale:.4g}, {self._noise_text}"
-        return Slice(y, physics, self._scale, summary, self._window)
+        offsets = np.arange(self._side) - (self._side - 1) / 2
+        seen = np.hypot(offsets[:, None], offsets) <= self._reach
+        return Slice(y, physics, self._scale, summary, self._window, seen)

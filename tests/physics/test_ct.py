@@ -258,7 +258,7 @@ def test_torch_radon_is_never_captured_and_its_physics_has_an_exact_adjoint(
 ):
     x, y = random(2, 1, 16, 16), random(2, 1, 8, 23)
     torch.testing.assert_close((stand_in.A(x) * y).sum(), (x * stand_in.A_adjoint(y)).sum(), rtol=1e-12, atol=0)
-    monkeypatch.setattr("bench.adaptation.problem.GRAPH_DEVICES", ("cpu",))
+    monkeypatch.setattr("bench.kernels.graph.GRAPH_DEVICES", ("cpu",))
     monkeypatch.setattr(torch.cuda, "Stream", lambda: pytest.fail("the step was captured"))
     method, model = bench.get_method("adaptnet", steps=3, draws=1), bench.load_model(small_backbone, precision="fp32")
     y = stand_in.measure(images((16, 16), 1))

@@ -157,7 +157,7 @@ def test_what_cannot_be_told_is_refused_and_the_key_is_named(run, sinogram, keys
 
 @pytest.fixture(scope="module")
 def detector():
-    """Projections (views, slices, cells) under an uneven beam with a dead cell, their flats and darks, and the truth."""
+    """Projections (views, slices, cells) under an uneven beam with a dead cell, flats, darks and the truth."""
     truth, rng = MU * np.stack([ODD, ODD.T / 2, ODD[::-1] / 4]), np.random.default_rng(0)
     integrals = np.stack([np.pad(views(x, 20 + HALF_TURN), ((0, 0), (0, 6))) for x in truth], 1)
     beam, dark = rng.uniform(2e4, 4e4, (3, 71)), rng.uniform(900, 1100, (3, 71))
@@ -215,3 +215,11 @@ def test_real_scans_are_read_as_counts_with_their_angles_and_axis(name, last, ce
     assert "counts" in values
     assert f"from 0 to {last} degrees" in angles
     assert float(axis.split()[1]) == pytest.approx(centre, abs=0.5)
+
+
+def test_the_keys_on_the_command_line(cli):
+    np.save("s.npy", counts(views()) + 50)
+    keys = ["method=fbp", "angles=180", "centre=32", "counts=true", "flat=10050", "dark=50", "projector=fourier"]
+    status, printed, _ = cli("reconstruct", "s.npy", "--out", "out.npy", *keys, "slices=[0,0]")
+    assert (status, printed.count("as given"), "fourier projector" in printed) == (0, 2, True)
+    assert psnr(np.load("out.npy") / MU, ODD) > psnr(iradon(views().T, HALF_TURN), ODD) - 0.5

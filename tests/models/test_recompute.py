@@ -3,7 +3,9 @@ import pytest
 import torch
 
 import bench
-from bench.adaptation import recompute
+from bench.engine import engine_of
+from bench.models.recompute import recomputing
+from bench.reconstruction import solver
 
 
 @pytest.fixture
@@ -21,7 +23,8 @@ def test_recomputing_gives_the_same_image_and_keeps_far_less(images, small_backb
     y, method = physics.measure(images((32, 32), 1)), bench.get_method(name, steps=2)
     expected = method.adapt(model, y, physics).image
     usual = sum(kept_bytes)
-    torch.testing.assert_close(method.adapt(recompute.recomputing(model), y, physics).image, expected, rtol=0, atol=0)
+    assert engine_of(recomputing(model)).name == engine
+    torch.testing.assert_close(method.adapt(recomputing(model), y, physics).image, expected, rtol=0, atol=0)
     assert sum(kept_bytes) - usual < usual / 4
 
 
@@ -31,7 +34,7 @@ def test_reconstruct_recomputes_a_slice_that_does_not_fit(images, small_backbone
         tmp_path / "k.npy", tmp_path / "out.npy", backbone=small_backbone, steps=1, device="cpu"
     )
     usual = sum(kept_bytes)
-    monkeypatch.setattr(recompute, "CPU_ACTIVATION_BYTES", 2**20)
+    monkeypatch.setattr(solver, "CPU_ACTIVATION_BYTES", 2**20)
     image = bench.reconstruct(tmp_path / "k.npy", tmp_path / "out.npy", backbone=small_backbone, steps=1, device="cpu")
     np.testing.assert_array_equal(image, expected)
     assert sum(kept_bytes) - usual < usual / 4
