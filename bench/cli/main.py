@@ -10,6 +10,7 @@ from typing import NoReturn
 
 import bench
 from bench.cores import limit_threads
+from bench.data.notices import forget_notices
 from bench.errors import UsageError
 
 SCALES = ("quick", "reference", "full")
@@ -81,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     reproduce = command(
         "reproduce",
         "compute whatever the reference results lack, most important first",
-        "Keys: only (names from the plan), device, precision, workers.",
+        "Keys: only (names from the plan), device, precision.",
     )
     reproduce.add_argument("--out", type=Path, metavar="DIR", help="default: results/reference")
     reproduce.add_argument("--dry-run", action="store_true", help="say what is missing")
@@ -118,6 +119,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may hold what the terminal's encoding lacks
     resumes = False
+    forget_notices()
     try:
         arguments, keys = _parser().parse_known_args(argv)
         if keys and not arguments.takes_keys:

@@ -22,6 +22,7 @@ from bench.runner.dispatch import Dispatcher
 from bench.runner.provenance import environments, provenance
 from bench.runner.run import Run, configure
 from bench.runner.work import untrained
+from bench.tuning.choices import tuned_file
 from bench.tuning.tune import tune
 
 SCALE = "reference"
@@ -74,7 +75,7 @@ class Reproduction:
 
     def _untuned(self, config: Config) -> list[Path]:
         """The files of settings that the run names, and that are not there yet."""
-        files = dict.fromkeys(Path(grid.tuned) for grid in config.parts.values() if grid.tuned)
+        files = dict.fromkeys(tuned_file(grid.tuned) for grid in config.parts.values() if grid.tuned)
         return [file for file in files if not file.exists()]
 
     def _run(self, name: str, config: Config) -> Run:
@@ -110,8 +111,7 @@ class Reproduction:
                 return "stopped at the time limit while tuning; the same command goes on"
             run = self._run(name, config)
             committed = Committed(RunFolder(self.folder / name), run.cells)
-            if not committed.is_current():
-                self._compute(run, committed)
+            self._compute(run, committed)
             status = committed.folder.rows().status
         done = f"{(status == 'ok').sum()} of {len(status)} rows are finished"
         if (status == "failed").any():
@@ -129,6 +129,8 @@ class Reproduction:
                 run.cells, run.keys, worker.store, worker.failed, run.config.precision, run.folder.path
             )
             used = environments(lacking, run.keys, worker.store)
-            committed.write(rows, curves, provenance(run.config, run.cells, run.device, used))
-            write_tables(committed.folder)
-            write_figures(committed.folder, [kind for kind in run.config.figures if kind != "spectrum"], {})
+            record = provenance(run.config, run.cells, run.device, used)
+            if not committed.is_current(rows, record):
+                committed.write(rows, curves, record)
+                write_tables(committed.folder)
+                write_figures(committed.folder, [kind for kind in run.config.figures if kind != "spectrum"], {})
