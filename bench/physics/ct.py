@@ -99,11 +99,13 @@ class CT(Physics):
         self.capturable = self.projector.capturable
         self.i0, self.electronic, self.mu = i0, electronic, mu or 0.0064 * 256 / side
         self.sigma, self.noiseless = sigma, i0 is None and not sigma
-        arcs, gaps = (torch.from_numpy(values).float()[:, None] for values in self.geometry.coverage())
-        self.register_buffer("_fbp_filter", _ramp(detectors) * arcs)
+        arcs, gaps = (torch.from_numpy(values)[:, None] for values in self.geometry.coverage())
+        as_if_views = (math.pi / arcs).float()  # how many even views would each stand for as much
+        self.register_buffer("_fbp_filter", _ramp(detectors) * math.pi / as_if_views)
         # FBP's ramp inverts R^T R where views overlap. Beyond that each direction stands alone, with a gain of at most
         # its longest chord. Capping the ramp there keeps A^H W A near a projection.
-        self.register_buffer("_metric", self._fbp_filter.minimum(arcs / gaps / (math.sqrt(2) * side)))
+        cap = arcs / gaps / (math.sqrt(2) * side)
+        self.register_buffer("_metric", self._fbp_filter.minimum(cap.float()))
 
     def A(self, x: Tensor, **kwargs: Any) -> Tensor:
         return apply_linear(x, self.projector.project, self.projector.back_project)

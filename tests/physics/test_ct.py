@@ -14,6 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import bench
 from bench.kernels.graph import Replayed
 from bench.metrics import psnr
+from bench.physics.radon_sparse import stored_shadows
 from bench.streams import Streams
 
 PROJECTORS = ["sparse", "fourier"]
@@ -48,6 +49,19 @@ def test_the_adjoint_is_exact_and_twice_differentiable(geometry, projector):
     for operator, point in ((physics.A, x), (physics.A_adjoint, y), (physics.start, y)):
         assert torch.autograd.gradcheck(operator, point, fast_mode=projector == "fourier")
         assert torch.autograd.gradgradcheck(lambda v, operator=operator: operator(v) ** 2, point, fast_mode=True)
+
+
+@pytest.mark.parametrize(("size", "views"), [(128, 50), (129, 50), (128, 33)])
+def test_a_mirrored_matrix_equals_a_whole_one(size, views):
+    """The same views in the opposite order are not taken as symmetric."""
+    mirrored = bench.CT(size, views).double()
+    whole = bench.CT(size, angles=mirrored.geometry.degrees[::-1], projector="sparse").double()
+    assert 4 * stored_shadows(mirrored.geometry) <= stored_shadows(whole.geometry)
+    x = random(2, 1, size, size)
+    y = mirrored.A(x)
+    torch.testing.assert_close(y, whole.A(x).flip(2), rtol=0, atol=1e-10)
+    torch.testing.assert_close(mirrored.A_adjoint(y), whole.A_adjoint(y.flip(2)), rtol=0, atol=1e-9)
+    torch.testing.assert_close(mirrored.start(y), whole.start(y.flip(2)))
 
 
 def astra_projections(image, geometry):
@@ -150,7 +164,7 @@ def test_after_its_first_call_a_projector_needs_nothing_from_the_host(projector)
 @pytest.mark.parametrize("scan", [SCANS[0], SCANS[3]])
 @pytest.mark.parametrize("projector", PROJECTORS)
 def test_a_cuda_graph_of_the_projector_agrees_with_the_cpu(projector, scan, count):
-    physics, x = bench.CT(64, **scan, projector=projector), random(count, 1, 64, 64).float()
+    physics, x = bench.CT(128, **scan, projector=projector), random(count, 1, 128, 128).float()
     on_gpu, given, result = physics.on(torch.device("cuda", 0)), x.cuda(), x.cuda()
     step = Replayed(lambda: result.copy_(every_operator(on_gpu, given)), [])
     for factor in range(1, 6):
