@@ -1,7 +1,8 @@
 from argparse import Namespace
 
 from bench.reconstruction.output import preview_path
-from bench.reconstruction.reconstruct import Request, reconstruct
+from bench.reconstruction.reconstruct import reconstruct
+from bench.reconstruction.request import Request
 from bench.settings import validated
 from bench.yaml_files import parse_overrides
 
