@@ -127,6 +127,28 @@ def tiny(small_backbone, tmp_path):
     return run
 
 
+@pytest.fixture(scope="session")
+def kspace_of(images):
+    """``kspace_of(slices, coils)``: fully sampled k-space (slices, coils, 32, 28) of real scans behind smooth coils."""
+
+    def simulate(slices, coils=3):
+        rng, across = np.random.default_rng(0), np.linspace(-1, 1, 28)
+        maps = np.stack([np.exp(-((across - centre) ** 2) + 1j * centre * across) for centre in np.arange(coils) - 1])
+        coil_images = images((32, 28), slices).numpy() * maps[:, None]
+        kspace = np.fft.fftshift(np.fft.fft2(np.fft.ifftshift(coil_images, (-2, -1)), norm="ortho"), (-2, -1))
+        return (kspace + 0.005 * (rng.normal(size=(*kspace.shape, 2)) @ [1, 1j])).astype(np.complex64)
+
+    return simulate
+
+
+@pytest.fixture
+def raw(tmp_path):
+    """``raw(**overrides)``: the rows of the suite `raw` under one mask."""
+    keys = {"scale": "quick", "out": tmp_path / "run", "quiet": True, "device": "cpu", "precision": "fp32"}
+    keys |= {"masks": ["equispaced"], "ratios": [0.5], "samples": None, "methods": ["zero_filled"], "figures": []}
+    return lambda **overrides: bench.run("raw", **keys | overrides)
+
+
 @pytest.fixture
 def computed(tiny, monkeypatch):
     """``computed(**overrides)``: the method of each unit that a run had to compute; ``computed.rows`` are its rows."""

@@ -36,7 +36,8 @@ def _parser() -> argparse.ArgumentParser:
         "run",
         "run a suite and write its rows, tables and figures",
         "Any key=value overrides the suite, such as: datasets=[brain] masks=[gaussian] ratios=[0.25] noise=[0.1] "
-        "methods=[pretrained,adaptnet] samples=3 size=[192,160] steps=50 method.adaptnet.lr=3e-3",
+        "methods=[pretrained,adaptnet] samples=3 size=[192,160] steps=50 method.adaptnet.lr=3e-3 "
+        "backbones=[my_net.py:build] group_by=subject",
     )
     run.add_argument("--scale", choices=SCALES, help="default: full on a GPU, else quick")
     run.add_argument("--out", type=Path, metavar="DIR", help="default: results/local/SUITE")
@@ -92,9 +93,12 @@ def _parser() -> argparse.ArgumentParser:
     reconstruct = command(
         "reconstruct",
         "reconstruct undersampled k-space or a sinogram that has no ground truth",
-        "Keys: method, options.NAME, backbone, steps, axes, noise, scale, size, plugins, device, precision.",
+        "Keys: method, options.NAME, backbone, steps, axes, slices, noise, scale, plugins, device, precision. "
+        "For sinograms also: size, angles, centre, counts, flat, dark, projector.",
     )
-    reconstruct.add_argument("input", metavar="INPUT", help="a .h5, .cfl, .npy, .npz or .mat file")
+    reconstruct.add_argument(
+        "input", metavar="INPUT", help="a .h5, .cfl, .npy, .npz, .mat or .tif file, or a folder of TIFF files"
+    )
     reconstruct.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help="a .nii, .nii.gz, .npy or .png file"
     )

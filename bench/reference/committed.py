@@ -11,8 +11,8 @@ import pandas as pd
 
 from bench.hashing import file_digest
 from bench.reporting.rows import COLUMNS, CURVE_COLUMNS, FURTHER_SCORES, RunFolder
+from bench.runner.cells import Cell
 from bench.runner.keys import inputs_of
-from bench.runner.plan import Cell
 
 # What only the computation knows of a row. The other columns describe it, and follow the suite as it is today.
 MEASURED = [

@@ -2,102 +2,155 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from bench.data.cards import card_names, named_card
-from bench.data.fetch import obtain
-from bench.data.formats import split_key
-from bench.errors import unknown
+from bench.adaptation.method import Redraw
+from bench.errors import UsageError
+from bench.hashing import derive_seed
 from bench.physics.base import Physics
 from bench.physics.coils import CoilMRI, birdcage_maps
 from bench.physics.ct import CT
-from bench.physics.masks import FAMILIES, read_mask, sampling_mask
+from bench.physics.espirit import calibration_region
 from bench.physics.mri import MRI
+from bench.physics.raw import magnitude, undersample
 from bench.runner.config import Grid
-from bench.training.data import mask_identity
+from bench.runner.masks import Mask, masks_of
+from bench.runner.truths import Truth
+
+Size = tuple[int, int]
+
+
+class Measurement(NamedTuple):
+    """``redraw`` scans the clean images again, so only the protocol ``redrawn`` may hand it to a method."""
+
+    y: Tensor
+    physics: Physics
+    redraw: Redraw | None = None
+
+
+class Simulated:
+    """A scan of a clean image, computed with a physics and its noise."""
+
+    def physics(self, size: Size, seeds: Sequence[int]) -> Physics:
+        raise NotImplementedError
+
+    def check(self, truths: Sequence[Truth], seeds: Sequence[int]) -> None:
+        """Refuse images that cannot be scanned in this way."""
+        for size in {truth.size for truth in truths}:
+            self.physics(size, [0])
+
+    def measure(self, truths: Sequence[Truth], seed: int, device: torch.device) -> Measurement:
+        x = torch.from_numpy(np.stack([truth.image() for truth in truths]))[:, None].to(device)
+        seeds = [truth.seed(seed) for truth in truths]
+        physics, scans_made = self.physics(truths[0].size, seeds).to(device), itertools.count()
+
+        def redraw() -> Tensor:
+            number = next(scans_made)
+            return physics.measure(x, [derive_seed(each, "redraw", number) for each in seeds])
+
+        return Measurement(physics.measure(x, seeds), physics, redraw)
+
+    @staticmethod
+    def picture(images: Tensor, size: Size) -> Tensor:
+        """What is scored of a method's answer."""
+        return images
 
 
 @dataclass(frozen=True)
-class MRIAcquisition:
-    mask: str
-    ratio: float
+class MRIAcquisition(Simulated):
+    mask: Mask
     noise: float
     noise_model: str
-    content: str  # the mask's family, or a hash of its file
-    file: Path | None = None
     coils: int = 1
 
-    def columns(self) -> dict[str, Any]:
-        return {"mask": self.mask, "ratio": self.ratio, "noise": self.noise, "noise_model": self.noise_model} | (
-            {"coils": self.coils} if self.coils > 1 else {}
-        )
+    def columns(self, truth: Truth) -> dict[str, Any]:
+        coils = {"coils": self.coils} if self.coils > 1 else {}
+        return self.mask.columns(truth) | {"noise": self.noise, "noise_model": self.noise_model} | coils
 
-    def identity(self) -> list[Any]:
-        return [self.content, self.ratio, self.noise, self.noise_model, self.coils]
+    def identity(self, truth: Truth) -> list[Any]:
+        return [self.mask.content, self.mask.ratio, self.noise, self.noise_model, self.coils]
 
-    def physics(self, size: tuple[int, int], seeds: Sequence[int]) -> Physics:
+    def physics(self, size: Size, seeds: Sequence[int]) -> Physics:
         """Each image gets its own mask of the family."""
-        masks = np.stack([sampling_mask(self.file or self.mask, size, self.ratio, seed) for seed in seeds])
+        masks = np.stack([self.mask.draw(size, seed) for seed in seeds])
         if self.coils > 1:
             return CoilMRI(masks, birdcage_maps(self.coils, size), self.noise, self.noise_model)  # type: ignore[arg-type]
         return MRI(masks, self.noise, self.noise_model)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
-class CTAcquisition:
+class CTAcquisition(Simulated):
     views: int
     noise: float
     projector: str
+    _projectors: dict[Size, str] = field(default_factory=dict, compare=False)
 
-    def columns(self) -> dict[str, Any]:
+    mask = None
+
+    def _projector_at(self, size: Size) -> str:
+        """``auto`` chooses by size. Projectors differ, so a row names the one that it used."""
+        if size not in self._projectors:
+            self._projectors[size] = self.physics(size, []).projector.name
+        return self._projectors[size]
+
+    def columns(self, truth: Truth) -> dict[str, Any]:
         return {
             "views": self.views,
             "noise": self.noise,
             "noise_model": "poisson_gaussian",
-            "projector": self.projector,
+            "projector": self._projector_at(truth.size),
         }
 
-    def identity(self) -> list[Any]:
-        return [self.views, self.noise, self.projector]
+    def identity(self, truth: Truth) -> list[Any]:
+        return [self.views, self.noise, self._projector_at(truth.size)]
 
-    def physics(self, size: tuple[int, int], seeds: Sequence[int]) -> Physics:
+    def physics(self, size: Size, seeds: Sequence[int]) -> CT:
         return CT(size, self.views, self.noise or None, projector=self.projector)
 
 
-Acquisition = MRIAcquisition | CTAcquisition
+@dataclass(frozen=True)
+class RawAcquisition:
+    """Samples are dropped from measured k-space, and no noise is added."""
+
+    mask: Mask
+
+    picture = staticmethod(magnitude)
+
+    def columns(self, truth: Truth) -> dict[str, Any]:
+        return self.mask.columns(truth) | {"noise": 0.0, "noise_model": "measured"}
+
+    def identity(self, truth: Truth) -> list[Any]:
+        return [self.mask.content, self.mask.ratio, truth.full_scan and truth.full_scan.sha256]
+
+    def check(self, truths: Sequence[Truth], seeds: Sequence[int]) -> None:
+        """Refuse a file that the mask does not suit, or whose coil maps it leaves too few samples for."""
+        one_of_each_file = {truth.sample.path: truth for truth in truths}
+        for truth, seed in itertools.product(one_of_each_file.values(), seeds):
+            mask = self.mask.for_scan(truth, seed)
+            try:
+                calibration_region(torch.from_numpy(mask))
+            except UsageError as error:
+                raise UsageError(f"{truth.sample.path} under the mask {self.mask.name}: {error}") from None
+
+    def measure(self, truths: Sequence[Truth], seed: int, device: torch.device) -> Measurement:
+        """The maps are estimated on the CPU, so that every device gets the same."""
+        kspace = np.stack([truth.kspace() for truth in truths])
+        y, physics = undersample(kspace, np.stack([self.mask.for_scan(truth, seed) for truth in truths]))
+        return Measurement(y.to(device), physics.on(device))
 
 
-def _mask_file(spec: str) -> tuple[str, Path]:
-    """The name and the file of a mask given by its path, or as ``CARD:NAME`` for one that comes with a data set."""
-    source, colon, name = spec.partition(":")
-    if colon and source in card_names():
-        card = named_card(source)
-        masks = {Path(file.path).stem: file for file in card.files if not file.subject and "mask" in file.path}
-        if name not in masks:
-            raise unknown(f"mask of {source}:", name, masks)
-        return source, obtain(card, masks[name])
-    if not split_key(spec)[0].is_file():
-        raise unknown("mask", spec, [*FAMILIES, "or the path of a file"])
-    return spec, Path(spec).expanduser()
+Acquisition = MRIAcquisition | CTAcquisition | RawAcquisition
 
 
 def acquisitions_of(grid: Grid) -> list[Acquisition]:
     if grid.physics == "ct":
-        return [
-            CTAcquisition(views, noise, grid.projector) for views, noise in itertools.product(grid.views, grid.noise)
-        ]
-    found: list[Acquisition] = []
-    for mask in grid.masks:
-        name, file = (mask, None) if mask in FAMILIES else _mask_file(mask)
-        ratios = [round(float(read_mask(file).mean()), 2)] if file else grid.ratios
-        content = mask_identity(file or mask)
-        found += [
-            MRIAcquisition(name, ratio, noise, grid.noise_model, content, file, grid.coils)
-            for ratio in ratios
-            for noise in grid.noise
-        ]
-    return found
+        return [CTAcquisition(views, dose, grid.projector) for views in grid.views for dose in grid.noise]
+    masks = masks_of(grid)
+    if grid.is_raw:
+        return [RawAcquisition(mask) for mask in masks]
+    return [MRIAcquisition(mask, noise, grid.noise_model, grid.coils) for mask in masks for noise in grid.noise]

@@ -13,9 +13,10 @@ import pandas as pd
 from bench.atomic import copy_file, replacing
 from bench.metrics import CONVENTION
 from bench.reporting.rows import COLUMNS, CURVE_COLUMNS
+from bench.runner.cells import Cell
 from bench.runner.keys import KEY_LENGTH, Keys, inputs_of
-from bench.runner.plan import Cell, Truth
 from bench.runner.store import Outcome, Store
+from bench.runner.truths import Truth
 
 
 def _description(cell: Cell, truth: Truth, precision: str) -> dict[str, Any]:
@@ -29,7 +30,7 @@ def _description(cell: Cell, truth: Truth, precision: str) -> dict[str, Any]:
         "subject": truth.sample.subject,
         "size": "{}x{}".format(*truth.size),
         "physics": cell.grid.physics,
-        **cell.acquisition.columns(),
+        **cell.acquisition.columns(truth),
         "backbone": cell.backbone,
         "weights": cell.weights.name if cell.weights else "",
         "method": method.name,
@@ -56,11 +57,12 @@ def _training(cell: Cell) -> dict[str, Any]:
     }
 
 
-def _at_best_step(outcome: Outcome) -> Outcome:
+def _at_best_step(outcome: Outcome, best: np.ndarray, truth: Truth) -> Outcome:
     if not outcome.curve:
         return outcome
     step, psnr, ssim = max(outcome.curve, key=lambda point: point[1])
-    return replace(outcome, psnr=psnr, ssim=ssim, notes={"stopped_at": step})
+    further = {name: value for name, value in truth.scores(best).items() if name in outcome.further_scores}
+    return replace(outcome, psnr=psnr, ssim=ssim, further_scores=further, notes={"stopped_at": step})
 
 
 def _save(out: Path, words: list[str], key: str, image: np.ndarray) -> str:
@@ -96,12 +98,12 @@ def collect(
             if truth.sha256 not in truth_files:
                 truth_files[truth.sha256] = _save(out, [*words, "truth"], truth.sha256, truth.image())
             if cell.column.entry.oracle:
-                outcome, image = _at_best_step(outcome), best
+                outcome, image = _at_best_step(outcome, best, truth), best
             else:
                 curves += [row | {"step": step, "psnr": psnr, "ssim": ssim} for step, psnr, ssim in outcome.curve]
             files = {"image": _save(out, [*words, cell.column.label], key, image), "truth": truth_files[truth.sha256]}
             notes = json.dumps(
                 json.loads(json.dumps(outcome.notes), parse_float=lambda text: float(f"{float(text):.3g}"))
             )
-            rows.append(row | vars(outcome) | files | {"status": "ok", "notes": notes})
+            rows.append(row | vars(outcome) | outcome.further_scores | files | {"status": "ok", "notes": notes})
     return pd.DataFrame(rows, columns=list(COLUMNS)), pd.DataFrame(curves, columns=list(CURVE_COLUMNS))

@@ -10,8 +10,10 @@ from bench.adaptation.method import Method
 from bench.choices import Choice, read_choices, tuned_file
 from bench.errors import UsageError
 from bench.registry import method_class, reload_if_edited, tuned_method
-from bench.runner.config import Entry, Grid
+from bench.runner.config import Entry, Grid, GroupBy
 from bench.runner.options import Options
+
+GROUP_LABELS = {"subject": "per subject", "dataset": "per data set"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Column:
     method: Method
     budget: int  # the steps that its source takes here
     options: Options
+    group_by: GroupBy
 
 
 def _method(entry: Entry, grid: Grid, tuned: Choice | None, given: Mapping[str, Any]) -> Method:
@@ -38,11 +41,25 @@ def _method(entry: Entry, grid: Grid, tuned: Choice | None, given: Mapping[str, 
     return method
 
 
-def _label(entry: Entry, method: Method, given: Mapping[str, Any], swept: Collection[str]) -> str:
+def _group_by(entry: Entry, grid: Grid, method: Method) -> GroupBy:
+    """A method that does not fit groups takes each image on its own, whatever the grid says."""
+    group_by = entry.group_by or grid.group_by
+    if group_by == "image" or not method.fits_groups:
+        if entry.group_by not in (None, "image"):
+            raise UsageError(f"{entry.name} takes each image on its own; remove group_by from its entry")
+        return "image"
+    if method.redraws and "redrawn" in grid.protocols:
+        raise UsageError(f"the protocol redrawn takes each image on its own, so it cannot go with group_by={group_by}")
+    return group_by
+
+
+def _label(entry: Entry, method: Method, given: Mapping[str, Any], swept: Collection[str], group_by: GroupBy) -> str:
     """The heading, followed by whatever tells this column from others of its method."""
     from_entry = {} if entry.label else {key: value for key, value in entry.options.items() if key not in given}
     from_sweep = {key: value for key, value in given.items() if key in swept or key in entry.options}
     details = [f"{key}={value}" for key, value in (from_entry | from_sweep).items()]
+    if group_by != "image":
+        details.append(GROUP_LABELS[group_by])
     if entry.oracle:
         details.append("oracle")
     heading = entry.label or method.label
@@ -62,7 +79,9 @@ def _configure(entry: Entry, grid: Grid, tuned: Choice | None) -> list[Column]:
         given = dict(zip(lists, values, strict=True))
         method = _method(entry, grid, tuned, given)
         budget = grid.budgets.get(entry.name, method.full_budget)
-        columns.append(Column(entry, _label(entry, method, given, swept), method, budget, Options(method)))
+        group_by = _group_by(entry, grid, method)
+        label = _label(entry, method, given, swept, group_by)
+        columns.append(Column(entry, label, method, budget, Options(method), group_by))
     return columns
 
 

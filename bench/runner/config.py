@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sized
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import pydantic
 from pydantic import BeforeValidator, Field, PositiveInt
@@ -26,6 +26,8 @@ def listed(value: Any) -> Any:
 
 Figure = Literal["curves", "panel", "spectrum", "averaged", "cost"]
 Swept = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
+GroupBy = Literal["image", "subject", "dataset"]
+Backbone = str | dict[str, Any]  # a name, a checkpoint, FILE.py:FUNCTION, or a Hydra _target_ with its arguments
 
 
 class Entry(Settings):
@@ -34,8 +36,9 @@ class Entry(Settings):
     name: str
     label: str | None = None
     options: dict[str, Any] = {}
-    weights: str | None = None
+    weights: Backbone | None = None
     oracle: bool = False
+    group_by: GroupBy | None = None
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -47,22 +50,24 @@ class Grid(Settings):
     """One product of settings and methods."""
 
     physics: Literal["mri", "ct"] = "mri"
+    kspace: Literal["simulated", "measured"] = "simulated"
     datasets: Swept[str] = ["sample"]
     masks: Swept[str] = ["gaussian"]
     ratios: Swept[Ratio] = [0.25]
     noise: Swept[limits.Noise] = [0.1]
     views: Swept[limits.Views] = [50]
-    backbones: Swept[str] = ["brain_noisy"]
+    backbones: Annotated[list[Backbone], BeforeValidator(listed)] = ["brain_noisy"]
     methods: Swept[Entry]
     protocols: Swept[Literal["single", "redrawn"]] = ["single"]
     seeds: Swept[limits.Seed] = [0]
 
     split: Split = "test"
     samples: PositiveInt | None = None
+    group_by: GroupBy = "image"
     size: tuple[limits.Side, limits.Side] | None = None
     noise_model: Literal["complex", "real"] = "complex"
     coils: limits.Coils = 1
-    projector: Literal["sparse", "torch_radon"] = "sparse"
+    projector: Literal["auto", "sparse", "fourier", "torch_radon"] = "auto"
     denoiser: str = "prior_natural"
     steps: limits.Steps | None = None
     step_limit: limits.Steps | None = None
@@ -73,11 +78,36 @@ class Grid(Settings):
     training: dict[str, Any] = {}
     keep_shipped: bool = False
 
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _defaults_for_measured_kspace(cls, values: Any) -> Any:
+        """It has noise of its own, and no shipped backbone can take it."""
+        return {"noise": [0], "backbones": []} | values if values.get("kspace") == "measured" else values
+
+    @pydantic.model_validator(mode="after")
+    def _nothing_simulated_on_measured_kspace(self) -> Self:
+        simulating = {
+            "physics=ct": self.physics == "ct",
+            "size": self.size is not None,
+            "coils": self.coils > 1,
+            "noise": any(self.noise),
+            "the protocol redrawn": "redrawn" in self.protocols,
+        }
+        for what, is_asked in simulating.items():
+            if self.is_raw and is_asked:
+                raise ValueError(f"{what} is for simulated scans, and measured k-space is taken as it is; leave it out")
+        return self
+
+    @property
+    def is_raw(self) -> bool:
+        return self.kspace == "measured"
+
     def cell_count(self) -> int:
         """The size of the sweep, found without listing it."""
         scanning = [self.views] if self.physics == "ct" else [self.masks, self.ratios]
-        lists: list[Sized] = [self.datasets, *scanning, self.noise, self.backbones, self.protocols, self.seeds]
-        return math.prod(map(len, lists)) * sum(self.option_count(entry.name) for entry in self.methods)
+        lists: list[Sized] = [self.datasets, *scanning, self.noise, self.protocols, self.seeds]
+        columns = sum(self.option_count(entry.name) for entry in self.methods)
+        return math.prod(map(len, lists)) * max(1, len(self.backbones)) * columns
 
     def option_count(self, method: str) -> int:
         """How many settings of a method ``method.NAME.KEY`` sweeps."""

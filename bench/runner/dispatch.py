@@ -13,11 +13,11 @@ import torch
 from bench.atomic import write_text
 from bench.errors import UsageError
 from bench.registry import importable
+from bench.runner.cells import Cell
 from bench.runner.config import Config
 from bench.runner.jobs import shares
 from bench.runner.keys import Keys
 from bench.runner.launchers import run_locally, run_on_slurm, slurm_executor
-from bench.runner.plan import Cell
 from bench.runner.shard import Task, report_path
 from bench.runner.weights import Weights
 from bench.runner.work import Worker

@@ -1,72 +1,91 @@
 """Measuring a batch, handing the measurement to a method, and scoring what comes back."""
 
 import copy
-import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from bench.engine import Engine
 from bench.hardware import describe, synchronise
 from bench.hashing import derive_seed
 from bench.metrics import psnr, ssim
+from bench.runner.cells import Cell
 from bench.runner.environment import environment
-from bench.runner.plan import Cell, Truth
 from bench.runner.store import Outcome
+from bench.runner.truths import Truth
 
 Scored = tuple[Outcome, np.ndarray, np.ndarray]
 
 
-def execute(
-    cell: Cell, truths: Sequence[Truth], model: nn.Module | None, device: torch.device
-) -> Iterator[Scored | None]:
-    """For each truth: its outcome, its reconstruction and its curve's best image; None if the result is not finite.
+def _curve(images: Mapping[int, np.ndarray], truth: Truth) -> list[tuple[int, float, float]]:
+    """The PSNR and SSIM of each step whose image is finite."""
+    clean = truth.image()
+    finite = {step: image for step, image in images.items() if np.isfinite(image).all()}
+    return [(step, psnr(image, clean), ssim(image, clean)) for step, image in finite.items()]
 
-    Each call works on copies of the method and the model, so nothing that it leaves in them reaches another call.
+
+def execute(
+    cell: Cell, truths: Sequence[Truth], model: nn.Module | None, engine: Engine, device: torch.device
+) -> Iterator[Scored | None]:
+    """For each image: its outcome, its reconstruction and its curve's best image; None if the result is not finite.
+
+    In a cell that is grouped, ``truths`` is one group. Each call works on copies of the method and the model, so
+    nothing that it leaves in them reaches another call.
     """
     method, model = cell.column.method.model_copy(deep=True), copy.deepcopy(model)
-    clean = np.stack([truth.image() for truth in truths])
-    seeds = [truth.seed(cell.seed) for truth in truths]
-    x, physics = torch.from_numpy(clean)[:, None].to(device), cell.acquisition.physics(truths[0].size, seeds).to(device)
-    y, scans_made = physics.measure(x, seeds), itertools.count()
+    y, physics, redraw = cell.acquisition.measure(truths, cell.seed, device)
+    # The method can reach whatever `observe` refers to, so that must not be the cell or its truths.
+    to_picture, size = cell.acquisition.picture, truths[0].size
     seen: dict[int, np.ndarray] = {}
 
+    def pictures(images: Tensor) -> np.ndarray:
+        return to_picture(images.detach().float(), size).cpu().numpy()[:, 0].copy()
+
     def observe(step: int, image: Tensor) -> None:
-        seen[int(step)] = image.detach().float().cpu().numpy()[:, 0].copy()
+        seen[int(step)] = pictures(image)
 
-    def redraw() -> Tensor:
-        number = next(scans_made)
-        return physics.measure(x, [derive_seed(seed, "redraw", number) for seed in seeds])
-
-    # With the measurement's own seeds, a method could simulate the noise in y and subtract it.
-    private = [derive_seed(seed, "method") for seed in seeds]
+    is_group = cell.is_grouped and len(truths) > 1
     synchronise(device)
     began = time.perf_counter()
     result = method.adapt(
-        model, y, physics, seeds=private, observe=observe, redraw=redraw if cell.protocol == "redrawn" else None
+        model,
+        y,
+        physics,
+        # With the measurement's own seeds, a method could simulate the noise in y and subtract it.
+        seeds=[derive_seed(truth.seed(cell.seed), "method") for truth in truths],
+        observe=observe,
+        redraw=redraw if cell.protocol == "redrawn" else None,
+        groups=[0] * len(truths) if is_group else None,
+        engine=engine,
     )
     synchronise(device)
     seconds = (time.perf_counter() - began) / len(truths)
-    if result.image.shape != x.shape:
-        raise ValueError(f"{method.name} returned shape {tuple(result.image.shape)}, not {tuple(x.shape)}")
+    expected = (len(truths), physics.channels, *physics.size)
+    magnitudes = (len(truths), 1, *physics.size)
+    if result.image.shape not in (expected, magnitudes):
+        raise ValueError(f"{method.name} returned shape {tuple(result.image.shape)}, not {expected}")
     mask = getattr(physics, "mask", None)
-    for index, (image, truth) in enumerate(zip(result.image.detach().float().cpu().numpy()[:, 0], clean, strict=True)):
+    group_note: dict[str, Any] = {"group_size": len(truths)} if is_group else {}
+    for index, (image, truth) in enumerate(zip(pictures(result.image), truths, strict=True)):
         if not np.isfinite(image).all():
             yield None
             continue
-        finite = [step for step in seen if np.isfinite(seen[step][index]).all()]
-        curve = [(step, psnr(seen[step][index], truth), ssim(seen[step][index], truth)) for step in finite]
+        scores = truth.scores(image)
+        curve = _curve({step: images[index] for step, images in seen.items()}, truth)
         outcome = Outcome(
-            psnr=psnr(image, truth),
-            ssim=ssim(image, truth),
+            psnr=scores.pop("psnr"),
+            ssim=scores.pop("ssim"),
+            further_scores=scores,
             seconds=seconds,
             steps=cell.steps,
             parameters=result.parameters,
             sampled=None if mask is None else float(mask[index].mean()),
             hardware=describe(device),
-            notes=dict(result.notes[index]) if result.notes else {},
+            notes=dict(result.notes[index] if result.notes else {}) | group_note,
             curve=curve,
             environment=environment(device),
         )

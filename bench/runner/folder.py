@@ -9,8 +9,8 @@ from filelock import FileLock
 from bench.errors import UsageError
 from bench.reporting.outputs import check_outputs
 from bench.reporting.rows import FOLDERS, RunFolder
+from bench.runner.cells import Cell
 from bench.runner.config import TRIALS, Config
-from bench.runner.plan import Cell
 
 
 def earlier_record(folder: RunFolder) -> dict[str, Any]:

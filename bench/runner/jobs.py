@@ -1,50 +1,59 @@
-"""Work to do, and how it is shared among workers."""
+"""Work to do, and how it is shared among workers. A group of images is never cut."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bench.runner.cells import Cell
 from bench.runner.keys import Stamp
-from bench.runner.plan import Cell, Truth
+from bench.runner.truths import Truth
+
+Group = dict[str, Truth]  # the images that are fitted together, by their keys; most often a single one
 
 
 @dataclass(frozen=True)
 class Job:
-    """Images of one cell and one size. ``stamps`` are those of the files that it has yet to read."""
+    """Groups of one cell and one shape. ``stamps`` are those of the files that it has yet to read."""
 
     cell: Cell
-    truths: list[Truth]
-    keys: list[str]
+    groups: list[Group]
     stamps: dict[Path, Stamp]
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for group in self.groups for key in group]
+
+    @property
+    def truths(self) -> list[Truth]:
+        return [truth for group in self.groups for truth in group.values()]
 
     @property
     def cost(self) -> float:
         return self.cell.cost(self.truths)
 
     def part(self, start: int, stop: int) -> "Job":
-        return replace(self, truths=self.truths[start:stop], keys=self.keys[start:stop])
+        return replace(self, groups=self.groups[start:stop])
 
     def __str__(self) -> str:
-        acquisition = " ".join(
-            f"{v:.3g}" if isinstance(v, float) else str(v) for v in self.cell.acquisition.columns().values()
-        )
-        return f"{self.cell.column.label} on {self.truths[0].dataset.name}, {acquisition}"
+        first = self.truths[0]
+        values = self.cell.acquisition.columns(first).values()
+        words = [f"{value:.3g}" if isinstance(value, float) else str(value) for value in values]
+        return f"{self.cell.column.label} on {first.dataset.name}, {' '.join(words)}"
 
 
 def shares(jobs: list[Job], count: int) -> list[list[str]]:
     """The keys of ``jobs`` in up to ``count`` shares of about equal cost.
 
-    A job is cut only where it would overfill a share, so most batches stay whole.
+    A job moves on to another share only where its next group would overfill this one, so most batches stay whole.
     """
     fair = sum(job.cost for job in jobs) / count
     loads = [0.0] * count
     keys: list[list[str]] = [[] for _ in range(count)]
     for job in sorted(jobs, key=lambda job: -job.cost):
-        image_cost, start = job.cost / len(job.truths), 0
-        while start < len(job.truths):
-            lightest = loads.index(min(loads))
-            room = max(1, round((fair - loads[lightest]) / image_cost))
-            piece = job.part(start, start + room)
-            keys[lightest] += piece.keys
-            loads[lightest] += piece.cost
-            start += room
+        share = loads.index(min(loads))
+        for group in sorted(job.groups, key=len, reverse=True):
+            cost = job.cell.cost(list(group.values()))
+            if loads[share] + cost / 2 > fair:
+                share = loads.index(min(loads))
+            keys[share] += group
+            loads[share] += cost
     return [share for share in keys if share]

@@ -1,127 +1,106 @@
 """The cells of a run. Planning checks all input, so that no mistake surfaces after work has begun."""
 
 import itertools
-import math
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+import torch
 
 from bench import limits
-from bench.data.datasets import Dataset, Sample, open_dataset
+from bench.data.datasets import open_dataset
+from bench.engine import Engine
 from bench.errors import UsageError
-from bench.hashing import array_digest, derive_seed
-from bench.models.loading import ARCHITECTURES, load_model
 from bench.registry import installed_methods, load_file, method_class
 from bench.reporting.statistics import CONTROL
-from bench.runner.acquisitions import Acquisition, acquisitions_of
+from bench.runner.acquisitions import acquisitions_of
+from bench.runner.cells import Cell
 from bench.runner.columns import Column, columns_of
 from bench.runner.config import Config, Entry, Grid
 from bench.runner.leaks import refuse_seen_images
-from bench.runner.weights import Weights, WeightsFinder
+from bench.runner.truths import truths_of
+from bench.runner.weights import OwnWeights, Weights, WeightsFinder
+
+NO_BACKBONE = "none"
+OWN_BACKBONE = "pass your own, as in backbones=[my_net.py:build] (docs/suites.md)"
 
 
-@dataclass(frozen=True)
-class Truth:
-    """A clean image, read again whenever it is needed."""
-
-    dataset: Dataset
-    sample: Sample
-    size: tuple[int, int]
-    sha256: str
-
-    def image(self) -> np.ndarray:
-        image = self.dataset.image(self.sample, self.size)
-        if array_digest(image) != self.sha256:
-            raise UsageError(f"{self.sample.path} changed during the run; run the same command again")
-        return image
-
-    def seed(self, seed: int) -> int:
-        """The same for every method, so that all get the same measurement."""
-        return derive_seed(self.dataset.name, self.sample.name, seed)
+def _refuse_on_measured_kspace(weights: Weights, grid: Grid) -> None:
+    if grid.is_raw and not isinstance(weights, OwnWeights):
+        raise UsageError(
+            f"{weights.name} takes real images of one channel, and measured k-space needs a network for complex images "
+            f"of two; {OWN_BACKBONE}"
+        )
 
 
-@dataclass(frozen=True)
-class Cell:
-    """One method on one acquisition, for some images."""
-
-    part: str
-    grid: Grid
-    acquisition: Acquisition
-    backbone: str
-    column: Column
-    weights: Weights | None
-    protocol: str
-    seed: int
-    truths: list[Truth]
-
-    @property
-    def steps(self) -> int:
-        return self.column.method.planned_steps(self.protocol == "redrawn")
-
-    @property
-    def ready(self) -> bool:
-        """Whether it has the weights that it needs."""
-        return self.weights is None or self.weights.ready
-
-    def cost(self, truths: list[Truth]) -> float:
-        """Pixels times network passes, roughly."""
-        return sum(math.prod(truth.size) for truth in truths) * (4 * self.steps + 2)
-
-
-def _truths(dataset: Dataset, grid: Grid) -> list[Truth]:
-    if size := grid.size or dataset.card.size:
-        limits.check_size(size, dataset.name)
-    samples = dataset.samples(grid.split, grid.samples)
-    limits.check(len(samples) * grid.cell_count() // len(grid.datasets), limits.MOST_ROWS, f"rows of {dataset.name}")
-    truths = []
-    for sample in samples:
-        image = dataset.image(sample, grid.size)
-        limits.check_size(image.shape, sample.path)
-        if grid.physics == "ct":
-            limits.check_scan(image.shape, views=max(grid.views))
-        else:
-            limits.check_scan(image.shape, coils=grid.coils)
-        truths.append(Truth(dataset, sample, image.shape, array_digest(image)))
-    return truths
-
-
-def _weights(column: Column, backbone: str, grid: Grid, finder: WeightsFinder) -> Weights | None:
+def _weights(column: Column, backbone: Weights | None, grid: Grid, finder: WeightsFinder) -> Weights | None:
     method = column.method
     if method.needs is None:
         return None
-    weights = finder.find(column.entry.weights or (grid.denoiser if method.needs == "denoiser" else backbone), grid)
+    named = column.entry.weights or (grid.denoiser if method.needs == "denoiser" else None)
+    weights = finder.named_by_user(named, grid) if named else backbone
+    assert weights, "grids_of leaves out the methods that lack a backbone"
+    _refuse_on_measured_kspace(weights, grid)
     changes = method.own_training()
-    if changes and ("architecture" in changes or weights.record.architecture == "unrolled"):
+    if changes and ("architecture" in changes or weights.role == "backbone"):
         training = grid.training | getattr(method, "training", {})  # the method's own option has the last word
         weights = finder.for_method(weights, changes, grid.model_copy(update={"training": training}), method.name)
-    if (role := ARCHITECTURES[weights.record.architecture].role) != method.needs:
-        raise UsageError(f"{method.name} needs a {method.needs}, and {weights.name} is a {role}")
+    if weights.role != method.needs:
+        raise UsageError(f"{method.name} needs a {method.needs}, and {weights.name} is a {weights.role}")
     return weights
 
 
+def _networks(grid: Grid, finder: WeightsFinder) -> list[list[tuple[Column, str, Weights | None]]]:
+    """For each backbone and each column: the name that its rows show as their backbone, and its weights."""
+    columns = columns_of(grid)
+    backbones = [finder.named_by_user(backbone, grid) for backbone in grid.backbones]
+    _refuse_namesakes(backbones)
+
+    def network(column: Column, backbone: Weights | None) -> tuple[Column, str, Weights | None]:
+        weights = _weights(column, backbone, grid, finder)
+        shown = weights if column.method.needs == "denoiser" else backbone
+        return column, shown.name if shown else NO_BACKBONE, weights
+
+    if not backbones:
+        return [[network(column, None) for column in columns]]
+    return [[network(column, backbone) for column in columns] for backbone in backbones]
+
+
 def _cells(part: str, grid: Grid, finder: WeightsFinder) -> Iterator[Cell]:
-    columns, acquisitions = columns_of(grid), acquisitions_of(grid)
-    datasets = [open_dataset(spec) for spec in grid.datasets]
+    networks, acquisitions = _networks(grid, finder), acquisitions_of(grid)
+    used = [weights for of_backbone in networks for _, _, weights in of_backbone if weights]
+    datasets = [open_dataset(spec, raw=grid.is_raw) for spec in grid.datasets]
     if len({dataset.name for dataset in datasets}) < len(datasets):
         raise UsageError(f"two of the data sets {grid.datasets} have the same name; rename a folder")
-    for backbone in grid.backbones:
-        finder.find(backbone, grid)
-    weights = {(name, c.label): _weights(c, name, grid, finder) for name in grid.backbones for c in columns}
     for dataset in datasets:
-        truths = _truths(dataset, grid)
-        refuse_seen_images(dataset, [truth.sample for truth in truths], filter(None, weights.values()))
-        for acquisition, size in itertools.product(acquisitions, {truth.size for truth in truths}):
-            acquisition.physics(size, [0])
-        for protocol, backbone, acquisition, column, seed in itertools.product(
-            grid.protocols, grid.backbones, acquisitions, columns, grid.seeds
-        ):
-            if protocol == "single" or column.method.redraws:
-                chosen = weights[backbone, column.label]
-                shown = backbone if column.method.needs != "denoiser" else chosen.name  # type: ignore[union-attr]
-                yield Cell(part, grid, acquisition, shown, column, chosen, protocol, seed, truths)
+        truths = truths_of(dataset, grid)
+        refuse_seen_images(dataset, [truth.sample for truth in truths], used)
+        for acquisition in acquisitions:
+            acquisition.check(truths, grid.seeds)
+        for protocol, of_backbone, acquisition in itertools.product(grid.protocols, networks, acquisitions):
+            for (column, backbone, weights), seed in itertools.product(of_backbone, grid.seeds):
+                if protocol == "single" or column.method.redraws:
+                    yield Cell(part, grid, acquisition, backbone, column, weights, protocol, seed, truths)
+
+
+def _refuse_namesakes(networks: Sequence[Weights]) -> None:
+    """Tables tell networks apart by name, and two networks of the user's own code can have the same."""
+    own = {weights.name: weights.identity for weights in networks if isinstance(weights, OwnWeights)}
+    for weights in networks:
+        if own.get(weights.name, weights.identity) != weights.identity:
+            raise UsageError(f"two networks are called {weights.name}; label each, as in {{_target_: ..., label: A}}")
+
+
+def _lacks_backbone(entry: Entry, grid: Grid) -> bool:
+    needs_one = method_class(entry.name).needs not in (None, "denoiser")
+    return needs_one and not grid.backbones and not entry.weights
+
+
+def without_backbone(config: Config) -> list[str]:
+    """The methods that are left out because the suite names no backbone."""
+    names = [entry.name for grid in config.parts.values() for entry in grid.methods if _lacks_backbone(entry, grid)]
+    return list(dict.fromkeys(names))
 
 
 def _completed(grid: Grid, outside: list[str]) -> Grid:
@@ -130,7 +109,10 @@ def _completed(grid: Grid, outside: list[str]) -> Grid:
     before = [CONTROL] if "redrawn" in grid.protocols and CONTROL not in listed else []
     after = [name for name in outside if name not in listed and grid.physics in method_class(name).modalities]
     entries = [*(Entry(name=name) for name in before), *grid.methods, *(Entry(name=name) for name in after)]
-    return grid.model_copy(update={"methods": entries})
+    runnable = [entry for entry in entries if not _lacks_backbone(entry, grid)]
+    if not runnable:
+        raise UsageError(f"{entries[0].name} needs a backbone, and the suite names none; {OWN_BACKBONE}")
+    return grid.model_copy(update={"methods": runnable})
 
 
 def _named_apart(cells: list[Cell]) -> list[Cell]:
@@ -158,6 +140,9 @@ def plan(config: Config) -> list[Cell]:
     grids, finder = grids_of(config), WeightsFinder()
     limits.check(sum(grid.cell_count() for grid in grids.values()), limits.MOST_CELLS, "cells in the sweep")
     cells = [cell for part, grid in grids.items() for cell in _cells(part, grid, finder)]
-    for path in {cell.weights.path for cell in cells if cell.weights and not cell.weights.recipe}:
-        load_model(path)
+    used = list(dict.fromkeys(cell.weights for cell in cells if cell.weights))
+    _refuse_namesakes(used)
+    for weights in used:
+        if not weights.recipe:
+            weights.load(Engine(), torch.device("cpu"))  # a damaged file is refused now
     return _named_apart(cells)

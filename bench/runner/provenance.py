@@ -1,20 +1,20 @@
 """What ``run.json`` records, and what a run says about itself before it starts."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 import torch
 
-from bench.hashing import digest, file_digest
+from bench.hashing import digest
 from bench.reporting.rows import FORMAT
-from bench.runner.acquisitions import MRIAcquisition
+from bench.runner.cells import Cell
 from bench.runner.config import Config
 from bench.runner.environment import environment
 from bench.runner.keys import Keys
-from bench.runner.plan import Cell, Truth
 from bench.runner.store import Store
+from bench.runner.truths import Truth
 
 
 def environments(cells: list[Cell], keys: Keys, store: Store) -> list[dict[str, Any]]:
@@ -35,33 +35,41 @@ def _files(cells: list[Cell]) -> dict[str, str]:
     files: dict[str, str] = {}
     for cell in cells:
         files |= cell.column.options.contents
-        if isinstance(cell.acquisition, MRIAcquisition) and cell.acquisition.file:
-            files[f"{cell.acquisition.mask} at {cell.acquisition.ratio}"] = cell.acquisition.content
+        mask = cell.acquisition.mask
+        if mask and mask.file:
+            files[f"{mask.name} at {mask.ratio}"] = mask.content
     return files
+
+
+def _datasets(cells: list[Cell]) -> dict[str, dict[str, Any]]:
+    """``magnitudes`` marks a data set of k-space whose magnitudes were scanned again in simulation."""
+    used: dict[str, set[Truth]] = defaultdict(set)
+    for cell in cells:
+        used[cell.truths[0].dataset.name].update(cell.truths)
+    entries = {}
+    for name, truths in used.items():
+        card = next(iter(truths)).dataset.card
+        contents = {truth.full_scan.sha256 if truth.full_scan else truth.sha256 for truth in truths}
+        entries[name] = card.model_dump(include={"title", "stands_in_for", "licence", "credit"})
+        entries[name]["sha256"] = digest(sorted(contents))
+        one_of_each_file = {truth.sample.path: truth for truth in truths if not truth.full_scan}.values()
+        if any(truth.dataset.is_raw or truth.dataset.takes_magnitudes(truth.sample) for truth in one_of_each_file):
+            entries[name]["magnitudes"] = True
+    return entries
 
 
 def provenance(
     config: Config, cells: list[Cell], device: torch.device, used: Iterable[dict[str, Any]] = ()
 ) -> dict[str, Any]:
     """``used`` holds the rows' `environments`."""
-    datasets = {truth.dataset.name: truth.dataset.card for cell in cells for truth in cell.truths}
-    images = {(truth.dataset.name, truth.sha256) for cell in cells for truth in cell.truths}
     weights = {w.name: w for cell in cells if cell.weights for w in cell.weights.lineage if w.ready}
     return {
         "format": FORMAT,
         "config": config.model_dump(mode="json"),
         **_computed_by(used, device),
         "files": _files(cells),
-        "datasets": {
-            name: card.model_dump(include={"title", "stands_in_for", "licence", "credit"})
-            | {"sha256": digest(sorted(image for owner, image in images if owner == name))}
-            for name, card in datasets.items()
-        },
-        "weights": {
-            name: {"sha256": file_digest(w.path), "summary": w.record.summary()}
-            | w.record.model_dump(mode="json", exclude={"seen"})
-            for name, w in weights.items()
-        },
+        "datasets": _datasets(cells),
+        "weights": {name: each.description() for name, each in weights.items()},
     }
 
 

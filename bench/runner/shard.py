@@ -19,6 +19,11 @@ from bench.runner.store import Store
 from bench.runner.work import Worker, untrained
 from bench.settings import Settings
 
+NOT_AS_PLANNED = (
+    "its share is not what the command planned: a file has changed since, or a backbone's code builds another network "
+    "in each process, or lies in the script that started the run\n"
+)
+
 
 class Task(Settings):
     """``share`` holds the file names of the models to ``train``, or the keys of the units to ``compute``."""
@@ -50,7 +55,10 @@ def main(task_file: Path) -> None:
             if weights.path.name in task.share:
                 worker.train(weights)
     else:
-        worker.compute(worker.missing(cells, Keys(engine, device), set(task.share)))
+        keys, share = Keys(engine, device), set(task.share)
+        if strange := share.difference(key for cell in cells if cell.ready for key in keys.of(cell)):
+            worker.fail(f"worker {task_file.stem}", sorted(strange), NOT_AS_PLANNED)
+        worker.compute(worker.missing(cells, keys, share))
     write_text(report_path(task_file), json.dumps(sorted(worker.failed)))
 
 

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Outcome:
     notes: dict[str, Any]
     curve: list[tuple[int, float, float]]
     environment: dict[str, Any]
+    further_scores: dict[str, float] = field(default_factory=dict)  # by column
 
 
 class Store:

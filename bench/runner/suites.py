@@ -70,4 +70,5 @@ def load_config(suite: str | Path, scale: str, overrides: Mapping[str, Any]) -> 
         raise unknown("method to leave out:", absent[0], methods)
     left_out = [name for name in keys.leave_out if name in methods]
     grids = {name: _without(grid, left_out, path.stem) for name, grid in grids.items()}
-    return Config(**dict(keys) | {"suite": path.stem, "scale": scale, "parts": grids, "leave_out": left_out})
+    keys = keys.model_copy(update={"leave_out": left_out})
+    return Config(suite=path.stem, scale=scale, parts=grids, **dict(keys))  # type: ignore[arg-type]

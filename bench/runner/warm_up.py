@@ -7,11 +7,13 @@ from dataclasses import replace
 import torch
 from torch import nn
 
+from bench.engine import Engine
 from bench.registry import built_in
+from bench.runner.cells import Cell
 from bench.runner.execute import execute
-from bench.runner.plan import Cell, Truth
+from bench.runner.truths import Truth
 
-_REHEARSED: set[tuple[str, str, torch.device]] = set()  # libraries start once in a process
+_REHEARSED: set[tuple[str, type, torch.device]] = set()  # libraries start once in a process
 
 
 @functools.cache
@@ -23,15 +25,15 @@ def _start_torch(device: torch.device) -> None:
     torch.optim.Adam([weight]).step()
 
 
-def warm_up(cell: Cell, truth: Truth, model: nn.Module | None, device: torch.device) -> None:
+def warm_up(cell: Cell, truth: Truth, model: nn.Module | None, engine: Engine, device: torch.device) -> None:
     """A built-in method also rehearses one step on one image. A plugin is called only for its rows."""
     _start_torch(device)
     method = cell.column.method
-    rehearsal = method.name, cell.grid.physics, device
+    rehearsal = method.name, type(cell.acquisition), device
     if rehearsal in _REHEARSED or not built_in(method.name):
         return
     _REHEARSED.add(rehearsal)
     if getattr(method, "steps", 0) > 1:
         method = method.model_copy(update={"steps": 1})
     with suppress(Exception):  # a fault is reported if the real work meets it too
-        list(execute(replace(cell, column=replace(cell.column, method=method)), [truth], model, device))
+        list(execute(replace(cell, column=replace(cell.column, method=method)), [truth], model, engine, device))

@@ -1,8 +1,10 @@
 """Filling the store: train the models that are missing, then compute the units that are."""
 
 import math
+import sys
 import time
 import traceback
+from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -10,17 +12,16 @@ from pathlib import Path
 
 import torch
 from filelock import FileLock
+from torch import nn
 
 from bench.adaptation.batched import BatchedMethod
 from bench.engine import Engine
 from bench.errors import UsageError
-from bench.models.loading import load_model
-from bench.models.network import Network
 from bench.progress import progress
+from bench.runner.cells import Cell
 from bench.runner.execute import execute
-from bench.runner.jobs import Job
+from bench.runner.jobs import Group, Job
 from bench.runner.keys import Keys, stamp
-from bench.runner.plan import Cell
 from bench.runner.store import Store
 from bench.runner.warm_up import warm_up
 from bench.runner.weights import Weights
@@ -45,7 +46,8 @@ class Worker:
     quiet: bool
     failed: set[str] = field(default_factory=set)
     died: bool = False  # another process ended without finishing its share
-    _models: dict[Path, Network] = field(default_factory=dict)
+    _models: dict[str, nn.Module] = field(default_factory=dict)
+    _explained: set[str] = field(default_factory=set)
 
     def train(self, weights: Weights) -> None:
         """Another process that wants the same model waits for this one, and then finds it done."""
@@ -69,22 +71,24 @@ class Worker:
                 self.fail(f"training {weights.name}", [weights.path.name], traceback.format_exc())
 
     def missing(self, cells: list[Cell], keys: Keys, share: Container[str] | None = None) -> list[Job]:
-        """What the store lacks, by cell and image size. A unit is listed once, and not if it has just failed.
+        """The groups that the store lacks any image of, by cell and shape.
 
-        With a ``share``, other keys are left out.
+        A group is listed once, and not if it has just failed. With a ``share``, groups of other keys are left out.
         """
         jobs, claimed = [], set(self.failed)
         for cell in cells:
             stamps = keys.stamps(cell)  # now, even if it has to wait for a training
             if not cell.ready:
                 continue
-            units = zip(keys.of(cell), cell.truths, strict=True)
-            wanted = {key: truth for key, truth in units if key not in claimed and (share is None or key in share)}
-            lacking = {key: truth for key, truth in wanted.items() if self.store.get(key) is None}
-            claimed.update(lacking)
-            for size in dict.fromkeys(truth.size for truth in lacking.values()):
-                same = {key: truth for key, truth in lacking.items() if truth.size == size}
-                jobs.append(Job(cell, list(same.values()), list(same), stamps))
+            cell_keys = keys.of(cell)
+            lacking: dict[tuple[int, ...], list[Group]] = defaultdict(list)
+            for places in cell.groups():
+                group = {cell_keys[place]: cell.truths[place] for place in places}
+                is_ours = claimed.isdisjoint(group) and (share is None or cell_keys[places[0]] in share)
+                if is_ours and any(self.store.get(key) is None for key in group):
+                    claimed.update(group)
+                    lacking[cell.truths[places[0]].shape].append(group)
+            jobs += [Job(cell, groups, stamps) for groups in lacking.values()]
         return jobs
 
     def compute(self, jobs: list[Job]) -> None:
@@ -95,7 +99,7 @@ class Worker:
             done = 0.0
             for job in jobs:
                 size = self._batch_size(job)
-                for start in range(0, len(job.truths), size):
+                for start in range(0, len(job.groups), size):
                     if time.monotonic() > self.deadline:
                         return
                     batch = job.part(start, start + size)
@@ -104,24 +108,26 @@ class Worker:
                     done += batch.cost
 
     def _batch_size(self, job: Job) -> int:
-        """Only a `BatchedMethod` promises that its images are independent. Any other gets one image in a call."""
-        if not isinstance(job.cell.column.method, BatchedMethod):
+        """How many groups go into one call. Only a `BatchedMethod` promises that its images are independent."""
+        if job.cell.is_grouped or not isinstance(job.cell.column.method, BatchedMethod):
             return 1
-        return self.engine.batch_size(math.prod(job.truths[0].size), self.device)
+        return self.engine.batch_size(math.prod(job.truths[0].matrix), self.device)
 
-    def _model(self, weights: Weights | None) -> Network | None:
+    def _model(self, weights: Weights | None) -> nn.Module | None:
         """Each is loaded once."""
-        if weights and weights.path not in self._models:
-            self._models[weights.path] = load_model(
-                weights.path, device=self.device, precision=self.engine.precision, engine=self.engine.name
-            )
-        return self._models[weights.path] if weights else None
+        if weights and weights.identity not in self._models:
+            self._models[weights.identity] = weights.load(self.engine, self.device)
+        return self._models[weights.identity] if weights else None
 
     def _compute(self, job: Job) -> None:
         try:
             model = self._model(job.cell.weights)
-            warm_up(job.cell, job.truths[0], model, self.device)
-            results = list(execute(job.cell, job.truths, model, self.device))
+            warm_up(job.cell, job.truths[0], model, self.engine, self.device)
+            results = list(execute(job.cell, job.truths, model, self.engine, self.device))
+        except UsageError as error:
+            self._explain(job, error)
+            self.fail(str(job), job.keys, traceback.format_exc())
+            return
         except Exception:  # a method's fault fails its own cells, and no others
             self.fail(str(job), job.keys, traceback.format_exc())
             return
@@ -133,6 +139,14 @@ class Worker:
                 self.fail(str(job), [key], f"the reconstruction of {truth.sample.name} is not finite\n")
             else:
                 self.store.put(key, *result)
+
+    def _explain(self, job: Job, error: UsageError) -> None:
+        """Say once, in one line, why a method cannot work with its network or its scans."""
+        network = f" with {job.cell.weights.name}" if job.cell.weights else ""
+        line = f"{job.cell.column.label}{network} failed: {' '.join(str(error).split())}"
+        if line not in self._explained and not self.quiet:
+            print(line, file=sys.stderr, flush=True)
+        self._explained.add(line)
 
     def fail(self, what: str, keys: list[str], reason: str) -> None:
         self.failed.update(keys)

@@ -41,11 +41,11 @@ def _searches(config: Config) -> dict[str, Search]:
 
 
 def _with_trials(config: Config, trials: list[Entry]) -> Config:
-    """Each part gets the trials of the methods that it lists, on the weights that it gives them."""
+    """Each part gets the trials of the methods that it lists, with the weights and the groups that it gives them."""
     parts = {}
     for part, grid in config.parts.items():
-        weights = {entry.name: entry.weights for entry in reversed(grid.methods)}
-        if entries := [t.model_copy(update={"weights": weights[t.name]}) for t in trials if t.name in weights]:
+        kept = {entry.name: entry.model_dump(include={"weights", "group_by"}) for entry in reversed(grid.methods)}
+        if entries := [trial.model_copy(update=kept[trial.name]) for trial in trials if trial.name in kept]:
             parts[part] = grid.model_copy(update={"methods": entries})
     return config.model_copy(update={"parts": parts, "add_plugins": False})
 

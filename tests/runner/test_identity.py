@@ -11,7 +11,7 @@ import pytest
 
 import bench
 from bench.models.checkpoint import read_record
-from bench.runner import work
+from bench.runner import weights, work
 from bench.runner.keys import inputs_of
 from bench.runner.plan import plan
 from bench.runner.run import configure
@@ -134,12 +134,12 @@ def test_a_plugin_that_keeps_state_gives_an_image_one_result(tiny, tmp_path):
 
 
 def test_built_in_methods_get_whole_batches_and_a_model_is_loaded_once(tiny, monkeypatch):
-    execute, load_model, batches, loads = work.execute, work.load_model, [], []
+    execute, load_model, batches, loads = work.execute, weights.load_model, [], []
     monkeypatch.setattr(work, "execute", lambda cell, scans, *a: batches.append(scans) or execute(cell, scans, *a))
-    monkeypatch.setattr(work, "load_model", lambda path, **k: loads.append(path) or load_model(path, **k))
+    monkeypatch.setattr(weights, "load_model", lambda path, **k: loads.append(path) or load_model(path, **k))
     tiny(samples=3, steps=1)
     assert [len({scan.sample.subject for scan in scans}) for scans in batches] == [3, 3, 3]
-    assert len(loads) == 1
+    assert len(loads) == 2  # to check it while planning, and to use it
 
 
 def test_inputs_are_those_of_the_rows_whatever_the_precision_or_the_paths(tiny, tmp_path, small_backbone):

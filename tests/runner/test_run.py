@@ -10,7 +10,7 @@ import torch
 import bench
 from bench.registry import method_class, method_summaries
 from bench.runner.layers import builtin_suites
-from bench.runner.plan import Truth
+from bench.runner.truths import Truth
 
 
 @pytest.fixture
@@ -53,6 +53,25 @@ def reachable_arrays(root):
 def holds(call, truth):
     same_size = (a for a in reachable_arrays(call) if isinstance(a, Truth) or np.prod(a.shape) == truth.numel())
     return any(isinstance(a, Truth) or torch.equal(torch.as_tensor(a).flatten(), truth.flatten()) for a in same_size)
+
+
+def test_a_method_gets_the_kept_samples_of_measured_kspace_and_nothing_of_the_others(spy, raw, tmp_path, kspace_of):
+    kspace = kspace_of(1)[0]
+    np.save(tmp_path / "scan.npy", kspace)
+    raw(methods="spy", datasets=tmp_path / "scan.npy")
+    kept = spy[0].physics.mask[0, 0].numpy() != 0
+    assert kept.mean() == 0.5
+    assert not spy[0].y[..., ~kept].any()
+    assert not any(isinstance(item, Truth | np.ndarray) for item in reachable_arrays(spy[0]))
+
+    def tensors(call):
+        return [item for item in reachable_arrays(call) if item.numel() > 1]
+
+    np.save(tmp_path / "scan.npy", np.where(kept, kspace, -kspace))
+    raw(methods="spy", datasets=tmp_path / "scan.npy")
+    scale = spy[0].y.norm() / spy[1].y.norm()  # the runner brings the reference to peak 1
+    for first, second in zip(tensors(spy[0]), tensors(spy[1]), strict=True):
+        torch.testing.assert_close(first, second * scale if first is spy[0].y else second, atol=1e-3, rtol=0)
 
 
 def test_only_redraw_can_reach_the_clean_image(tiny, spy, images):
@@ -201,6 +220,8 @@ def test_a_suite_sets_the_budget_that_its_paper_used(tiny):
 def test_every_suite_runs_offline_at_a_token_size(tmp_path, monkeypatch, compile_latex, suite):
     monkeypatch.delenv("BENCH_DATA", raising=False)
     token = {"samples": 1, "size": [24, 24], "steps": 1, "training": {"steps": 1, "patch": 16}}
+    if suite == "raw":
+        del token["size"]
     few = {name: {"draws": 1} for name in ("adaptnet", "metacs", "full_tuning", "bias_tuning", "gain_tuning")}
     rows = bench.run(suite, scale="quick", out=tmp_path, quiet=True, method=few, figures=[], **token)
     assert set(rows.status) == {"ok"}

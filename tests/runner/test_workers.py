@@ -19,7 +19,7 @@ from bench.training.objectives import OBJECTIVES
 
 def jobs_of(*counts):
     cell = types.SimpleNamespace(cost=len)
-    return [Job(cell, [None] * n, [f"{job}.{image}" for image in range(n)], {}) for job, n in enumerate(counts)]
+    return [Job(cell, [{f"{job}.{image}": None} for image in range(n)], {}) for job, n in enumerate(counts)]
 
 
 @pytest.mark.parametrize(
