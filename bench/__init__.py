@@ -10,17 +10,26 @@ if TYPE_CHECKING:
     from bench.adaptation import losses as losses
     from bench.adaptation.batched import BatchedMethod as BatchedMethod
     from bench.adaptation.equilibrium import Equilibrium as Equilibrium
+    from bench.adaptation.fitted import FittedMethod as FittedMethod
     from bench.adaptation.method import Method as Method
     from bench.adaptation.method import Result as Result
+    from bench.adaptation.method import Variant as Variant
+    from bench.adaptation.places import image_modules as image_modules
     from bench.adaptation.problem import Problem as Problem
     from bench.adaptation.recorrupted import Recorrupted as Recorrupted
+    from bench.adaptation.state import State as State
     from bench.adaptation.stopping import EarlyStop as EarlyStop
     from bench.adaptation.trained import Trained as Trained
+    from bench.engine import Engine as Engine
     from bench.errors import UsageError as UsageError
     from bench.models import untrained as untrained
+    from bench.models.backbones import load_backbone as load_backbone
     from bench.models.loading import load_model as load_model
     from bench.models.stack import ConvStack as ConvStack
     from bench.models.unrolled import Stage as Stage
+    from bench.models.unrolled import stages_of as stages_of
+    from bench.physics import flips as flips
+    from bench.physics import linear as linear
     from bench.physics import sparsity as sparsity
     from bench.physics.base import Physics as Physics
     from bench.physics.coils import CoilMRI as CoilMRI
@@ -43,7 +52,9 @@ _HOMES = {
     "CoilMRI": "physics.coils",
     "ConvStack": "models.stack",
     "EarlyStop": "adaptation.stopping",
+    "Engine": "engine",
     "Equilibrium": "adaptation.equilibrium",
+    "FittedMethod": "adaptation.fitted",
     "MRI": "physics.mri",
     "Method": "adaptation.method",
     "Physics": "physics.base",
@@ -52,10 +63,16 @@ _HOMES = {
     "Result": "adaptation.method",
     "SENSE": "physics.sense",
     "Stage": "models.unrolled",
+    "State": "adaptation.state",
     "Streams": "streams",
     "Trained": "adaptation.trained",
     "UsageError": "errors",
+    "Variant": "adaptation.method",
+    "flips": "physics.flips",
     "get_method": "registry",
+    "image_modules": "adaptation.places",
+    "linear": "physics.linear",
+    "load_backbone": "models.backbones",
     "load_model": "models.loading",
     "losses": "adaptation.losses",
     "make_mask": "physics.mri",
@@ -63,9 +80,11 @@ _HOMES = {
     "register": "registry",
     "run": "runner.run",
     "sparsity": "physics.sparsity",
+    "stages_of": "models.unrolled",
     "tune": "tuning.tune",
     "untrained": "models.untrained",
 }
+_MODULES = ("flips", "linear", "losses", "sparsity", "untrained")
 __all__ = list(_HOMES)
 
 
@@ -73,4 +92,4 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'bench' has no attribute {name!r}")
     module = importlib.import_module(f"bench.{_HOMES[name]}")
-    return module if name in ("losses", "sparsity", "untrained") else getattr(module, name)
+    return module if name in _MODULES else getattr(module, name)

@@ -1,18 +1,22 @@
 """How networks are computed. Engines differ only here, below the methods."""
 
 import copy
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Literal, TypeVar
+from typing import Any, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from bench.devices import choose_device as choose_device
 from bench.devices import without_tf32
+from bench.kernels.graph import can_capture
 from bench.kernels.heap import retained_heap
-from bench.models.stack import ConvStack, NeedsPlainEngine, is_altered
-from bench.settings import Settings
+from bench.models.network import EngineChoice
+from bench.models.precision import speed_up
+from bench.models.stack import ConvStack, NeedsSingleImages, is_altered
+from bench.physics.base import Physics
 
 M = TypeVar("M", bound=nn.Module)
 
@@ -20,16 +24,40 @@ CPU_BATCH_PIXELS = 20_000  # more than this overflows the cache and gains nothin
 ACTIVATIONS_PER_PIXEL = 3 * 12 * 8 * 32  # two passes of the backbone are kept for a step; the third is headroom
 
 
-class Engine(Settings):
+class Engine(EngineChoice):
     """``plain``: one image at a time, eager fp32. ``compiled``: the same under autocast and ``torch.compile``.
-    ``fast``: whole batches through `bench.kernels`.
+    ``fast``: whole batches through `bench.kernels`; or, for a network that those do not cover, one image at a time
+    with `bench.models.precision`.
 
     ``precision="auto"`` is bf16 where the hardware has it, else fp32. Parameters, optimiser state, images and physics
     are always fp32.
     """
 
-    name: Literal["fast", "plain", "compiled"] = "fast"
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    _singly: bool = False
+    _kept: weakref.WeakKeyDictionary[nn.Module, dict[object, Any]] | None = None
+
+    @property
+    def batches(self) -> bool:
+        """Whether it takes whole batches, in which each moving parameter has a leading axis over the images."""
+        return self.name == "fast" and not self._singly
+
+    @property
+    def fuses_optimiser(self) -> bool:
+        return self.name == "fast"
+
+    def captures(self, device: torch.device) -> bool:
+        """Whether it replays a step as a CUDA graph."""
+        return self.batches and can_capture(device)
+
+    def singly(self) -> Self:
+        """This engine, taking one image at a time."""
+        engine = self.model_copy()
+        engine._singly = True
+        return engine
+
+    def suited_to(self, model: nn.Module | None) -> Self:
+        """This engine, taking one image at a time unless ``model`` is known to treat the images of a batch apart."""
+        return self if model is None or is_known(model) else self.singly()
 
     def dtype(self, device: torch.device) -> torch.dtype:
         """The type that convolutions run in."""
@@ -45,7 +73,7 @@ class Engine(Settings):
 
     def batch_size(self, pixels: int, device: torch.device) -> int:
         """How many images of this many pixels to adapt at once."""
-        if self.name != "fast":
+        if not self.batches:
             return 1
         if device.type != "cuda":
             return max(1, CPU_BATCH_PIXELS // pixels)
@@ -55,14 +83,17 @@ class Engine(Settings):
 
     @contextmanager
     def working(self, device: torch.device) -> Iterator[None]:
-        """The context to run a loop of steps in."""
+        """The context to run a loop of steps in. What `frozen` prepares is kept until the outermost one ends."""
         with ExitStack() as contexts:
             if device.type != "cpu":
                 contexts.enter_context(without_tf32())
-            elif self.name == "fast":
-                contexts.enter_context(retained_heap())
             if device.type == "cuda":
                 contexts.enter_context(torch.cuda.device(device))
+            if self._kept is None:
+                self._kept = weakref.WeakKeyDictionary()
+                contexts.callback(setattr, self, "_kept", None)
+                if device.type == "cpu" and self.name == "fast":
+                    contexts.enter_context(retained_heap())
             yield
 
     def prepare(self, network: M, device: torch.device) -> M:
@@ -71,15 +102,38 @@ class Engine(Settings):
         for stack in network.modules():
             if isinstance(stack, ConvStack):
                 stack.fused = None
-                if self.name == "fast":
+                if self.batches:
                     if not stack.fusable:
-                        raise NeedsPlainEngine
+                        raise NeedsSingleImages
                     stack.fused = torch.float32 if stack.exact else dtype
                 elif self.name == "compiled" and not stack.exact:
                     stack.forward = _under_autocast(stack.forward, device, dtype)  # type: ignore[assignment]
+        if self._singly and not isinstance(network, torch.jit.ScriptModule):  # which takes no hooks, and no physics
+            network.register_forward_pre_hook(_with_own_physics, prepend=True)
         if self.name == "compiled":
             network.compile()
         return network
+
+    def frozen(self, model: M, device: torch.device) -> M:
+        """``model`` prepared for passes that change nothing. While `working`, all batches share one copy.
+
+        A network that is not known may carry something from one pass to the next, so it is copied at each call.
+        """
+        kept = {} if self._kept is None or self._singly else self._kept.setdefault(model, {})
+        if device not in kept:
+            kept[device] = self.prepare(model, device).eval().requires_grad_(False)
+        return kept[device]
+
+    def speed_up(self, network: nn.Module, y: Tensor, physics: Physics) -> torch.dtype | None:
+        """Try faster convolutions on a prepared network that the kernels do not cover, and return their type."""
+        if self.name != "fast" or self.batches:
+            return None
+        return speed_up(network, lambda: network(y, physics), self.dtype(y.device))
+
+
+def _with_own_physics(network: nn.Module, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A network may leave another mask or other maps in its physics, which must reach no loss and no later pass."""
+    return tuple(value.for_network() if isinstance(value, Physics) else value for value in inputs)
 
 
 def _under_autocast(
@@ -92,25 +146,29 @@ def _under_autocast(
     return run
 
 
-def _is_known(module: nn.Module) -> bool:
+def _declares_per_image(module: nn.Module) -> bool:
+    """A subclass has to declare it again."""
+    return bool(vars(type(module)).get("per_image"))
+
+
+def is_known(model: nn.Module) -> bool:
     """Whether it is known to treat the images of a batch apart, and to do the same at every call."""
-    home = type(module).__module__
-    return home.startswith(("bench.models.", "torch.nn.modules.", "deepinv.models.")) and not is_altered(module)
+
+    def vouched_for(module: nn.Module, *packages: str) -> bool:
+        trusted = _declares_per_image(module) or type(module).__module__.startswith(("bench.models.", *packages))
+        return trusted and not is_altered(module)
+
+    parts_known = all(vouched_for(part, "torch.nn.modules.", "deepinv.models.") for part in model.modules())
+    return vouched_for(model) and parts_known
 
 
 def engine_of(model: nn.Module | None) -> Engine:
-    """The engine that `bench.load_model` chose. Any other module runs plainly, and so does one that was altered."""
-    if model is None:
-        return Engine()
-    chosen = getattr(model, "default_engine", None)
-    engine = Engine(**dict(chosen)) if chosen else None
-    if engine is None or (engine.name == "fast" and not all(map(_is_known, model.modules()))):
-        return Engine(name="plain")
-    return engine
+    """The engine for a call that names none: the one named when the model was loaded, or else the default."""
+    return Engine(**dict(getattr(model, "default_engine", EngineChoice())))
 
 
 def takes_image_axis(network: nn.Module) -> set[nn.Module]:
     """The modules of ``network`` whose own parameters may have a leading axis with an entry for each image."""
     modules = list(network.modules())
-    declared = {module for module in modules if vars(type(module)).get("per_image")}
-    return declared | {conv for stack in modules if isinstance(stack, ConvStack) for conv in stack.convs}
+    convs = {conv for stack in modules if isinstance(stack, ConvStack) for conv in stack.convs}
+    return set(filter(_declares_per_image, modules)) | convs

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import pydantic
 
-from bench.adaptation.method import Method
+from bench.adaptation.method import Method, ignoring_unknown
 from bench.choices import Choice, shipped_choices
 from bench.errors import UsageError, unknown
 from bench.hashing import digest
@@ -51,16 +51,16 @@ def method_code(method: type[Method]) -> str | None:
 def _as_method(plain: type) -> type[Method]:
     """Wrap any class that has ``adapt``. Its constructor's arguments become its options."""
 
-    class Wrapped(Method):
+    class Delegating(Method):
         def adapt(self, *args: Any, **kwargs: Any) -> Any:
-            return plain(**dict(self)).adapt(*args, **kwargs)
+            return ignoring_unknown(plain(**dict(self)).adapt)(*args, **kwargs)
 
     options: dict[str, Any] = {
         p.name: (Any if p.annotation is p.empty else p.annotation, ... if p.default is p.empty else p.default)
         for p in inspect.signature(plain, eval_str=True).parameters.values()
         if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
     }
-    wrapped = pydantic.create_model(plain.__name__, __base__=Wrapped, __module__=plain.__module__, **options)
+    wrapped = pydantic.create_model(plain.__name__, __base__=Delegating, __module__=plain.__module__, **options)
     for declaration in Method.__class_vars__:
         if hasattr(plain, declaration):
             setattr(wrapped, declaration, getattr(plain, declaration))

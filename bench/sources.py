@@ -163,3 +163,8 @@ def import_afresh(name: str) -> dict[str, Path]:
         sys.modules.pop(module, None)
     importlib.import_module(module)
     return files
+
+
+def first_line(error: BaseException) -> str:
+    """An error of the user's code, short enough for a message of one line."""
+    return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]

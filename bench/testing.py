@@ -16,6 +16,7 @@ from bench.models.loading import build, load_model
 from bench.models.network import EngineChoice
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
+from bench.physics.sense import SENSE
 from bench.recipe import Recipe
 from bench.registry import get_method, method_class
 
@@ -40,10 +41,26 @@ def _behaviour(physics: Any, x: Tensor) -> tuple[Tensor, Tensor]:
     return y, physics.A_adjoint(y)
 
 
+def _coil_maps(turn: float) -> Tensor:
+    """Three smooth maps around the image, the first at the angle ``turn``."""
+    rows, columns = torch.meshgrid(*(torch.linspace(-1, 1, side) for side in SIZE), indexing="ij")
+    angles = turn + 2 * torch.pi / 3 * torch.arange(3.0).view(3, 1, 1)
+    nearness = rows * angles.cos() + columns * angles.sin()
+    maps = torch.polar(nearness.exp(), nearness + angles)
+    return maps / torch.linalg.vector_norm(maps, dim=0)
+
+
+def _score(image: Tensor, truth: Tensor) -> float:
+    """The PSNR of one image; of its magnitude, if it is complex."""
+    image, truth = (x[0] if len(x) == 1 else x.norm(dim=0) for x in (image, truth))
+    return psnr(image.numpy(), truth.numpy())
+
+
 def example(modality: str) -> tuple[Tensor, Tensor, Any]:
     """Three small real images, their measurements and the physics.
 
-    For ``mri`` each image has its own mask. For ``linear`` the physics is deepinv's own inpainting.
+    For ``mri`` each image has its own mask. For ``sense`` it also has a phase, and its own maps of three coils.
+    For ``linear`` the physics is deepinv's own inpainting.
     """
     dataset = open_dataset("builtin:sample")
     x = torch.from_numpy(np.stack([dataset.image(s, SIZE) for s in dataset.samples("test", len(SEEDS))]))[:, None]
@@ -51,6 +68,11 @@ def example(modality: str) -> tuple[Tensor, Tensor, Any]:
     if modality == "linear":
         inpainting = Inpainting((1, *SIZE), masks[:1].float(), noise_model=GaussianNoise(0.03))
         return x, _scan(inpainting, x), inpainting
+    if modality == "sense":
+        sense = SENSE(masks, torch.stack([_coil_maps(turn) for turn in range(len(SEEDS))]), 0.03)
+        phase = torch.linspace(-1, 2, SIZE[1])
+        x = torch.cat([x * phase.cos(), x * phase.sin()], 1)
+        return x, sense.measure(x), sense
     physics = MRI(masks, 0.03) if modality == "mri" else CT(SIZE, 12, 1e5)
     return x, physics.measure(x), physics
 
@@ -72,13 +94,16 @@ def check_method(
     """Raise an AssertionError that names the first promise which the registered method ``name`` breaks.
 
     It takes a few steps on small images, on the ``modalities`` that it supports, with ``model`` or a `stand_in`.
-    Add ``linear`` to them to try it on a physics of deepinv's too.
+    Add ``linear`` to them to try it on a physics of deepinv's too, and ``sense``, with a two-channel ``model``, for
+    complex multi-coil MRI.
     """
     brief = {"steps": BRIEF_STEPS} if "steps" in method_class(name).model_fields else {}
     method = get_method(name, **brief | options)
     if model is None and method.needs:
         model = stand_in(method)
-    for modality in (modality for modality in modalities if modality in method.modalities):
+    for modality in (
+        modality for modality in modalities if {"sense": "mri"}.get(modality, modality) in method.modalities
+    ):
         (x, y, physics), seen = example(modality), dict[int, Tensor]()
         weights = {} if model is None else copy.deepcopy(model.state_dict())
         behaviour = _behaviour(physics, x)
@@ -102,5 +127,13 @@ def check_method(
 
         own_physics = physics if modality == "linear" else physics.subset(slice(1, 2))
         alone = method.adapt(model, y[1:2], own_physics, seeds=SEEDS[1:2], observe=None, redraw=None).image
-        gap = abs(psnr(alone[0, 0].numpy(), x[1, 0].numpy()) - psnr(together[1, 0].numpy(), x[1, 0].numpy()))
+        gap = abs(_score(alone[0], x[1]) - _score(together[1], x[1]))
         _require(gap <= 0.02, f"an image alone and in a batch differ by {gap:.3f} dB on {modality}")
+
+        if method.can_fit_groups():
+            beside = method.adapt(model, y, physics, seeds=SEEDS, groups=["a", "b", "a"]).image
+            own_physics = physics if modality == "linear" else physics.subset([0, 2])
+            pair = method.adapt(model, y[[0, 2]], own_physics, seeds=SEEDS[::2], groups=["a", "a"]).image
+            compared = zip(beside, (pair[0], alone[0], pair[1]), x, strict=True)
+            gap = max(abs(_score(one, truth) - _score(other, truth)) for one, other, truth in compared)
+            _require(gap <= 0.02, f"a group alone and beside another differ by {gap:.3f} dB on {modality}")

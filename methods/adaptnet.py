@@ -9,12 +9,16 @@ one-channel 3x3 filters. Only the blocks move, under `bench.Recorrupted`'s loss.
               weight and scale are not printed; they are 0.1 and 300 here.
 ``tuned``     Steps start at 0, so the adapted network starts as the frozen one; the rest is from ``bench tune``.
 ``released``  The authors' script; see `AdaptNet._as_released`.
+
+In a network that does not offer its stages, the blocks follow the modules that ``attach`` names. By default these are
+its `bench.image_modules`.
 """
 
 import functools
+import itertools
 import math
 from contextlib import ExitStack
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import pydantic
 import torch
@@ -34,26 +38,25 @@ def make_blocks(count: int, widths: list[int], step: float, delta: bool) -> Any:
     return nn.ModuleList(blocks)
 
 
-class Staged(nn.Module):
-    """The unrolled backbone with a block after each stage, and one at the end."""
+class AfterStages(nn.Module):
+    """A network that has `bench.stages_of`, with a block after each stage and one at the end."""
 
     def __init__(self, backbone: Any, blocks: Any) -> None:
         super().__init__()
         self.backbone, self.blocks = backbone, blocks
 
     def forward(self, y: Tensor, physics: bench.Physics) -> Tensor:
-        x, gradient = physics.start(y), physics.gradient(y)
-        for stage, block in zip(self.backbone.stages, self.blocks[:-1], strict=True):
-            x = block(stage(x, gradient), gradient)
-        return self.blocks[-1](x, gradient)
+        *inner, last = self.blocks
+        pairs = zip(self.backbone.stages, inner, strict=True)
+        return self.backbone(y, physics, stages=[*itertools.chain(*pairs), last])
 
 
-class Attached(Staged):
-    """Any network with a block after each call of the named modules, and one at the end."""
+class AfterModules(nn.Module):
+    """Any network, with a block after each of the named modules and one at the end."""
 
     def __init__(self, backbone: nn.Module, blocks: Any, names: list[str]) -> None:
-        super().__init__(backbone, blocks)
-        self.names = names
+        super().__init__()
+        self.backbone, self.blocks, self.names = backbone, blocks, names
 
     def forward(self, y: Tensor, physics: bench.Physics) -> Tensor:
         gradient, shape = physics.gradient(y), (len(y), physics.channels, *physics.size)
@@ -67,12 +70,13 @@ class Attached(Staged):
             for name, block in zip(self.names, self.blocks[:-1], strict=True):
                 hook = functools.partial(after, name, block)
                 hooks.enter_context(self.backbone.get_submodule(name).register_forward_hook(hook))
-            return self.blocks[-1](self.backbone(y, physics), gradient)
+            return self.blocks[-1](self.backbone(y, physics.for_network()), gradient)
 
 
 @bench.register("adaptnet")
 class AdaptNet(bench.Recorrupted):
     label = "AdaptNet"
+    fits_groups: ClassVar[bool] = True
     settling_steps = 100  # at the tuned rate the first steps overshoot by several decibels
     search_space = {"lr": (3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2), **bench.Recorrupted.search_space}
 
@@ -85,23 +89,35 @@ class AdaptNet(bench.Recorrupted):
     def _printed_defaults(cls, options: dict[str, Any]) -> dict[str, Any]:
         return options if options.get("variant", "tuned") == "tuned" else PRINTED | options
 
+    def can_fit_groups(self) -> bool:
+        """As released, the answer is a mean of one image's training outputs, so each image is adapted alone."""
+        return self.fits_groups and self.variant != "released"
+
     def network(self, model: Any, problem: bench.Problem) -> nn.Module:
-        network = self._with_blocks(model, problem, 0.5 if self.variant == "paper" else 0.0, delta=True)
+        step, stages = 0.5 if self.variant == "paper" else 0.0, bench.stages_of(model)
+        network: nn.Module
+        if stages and self.attach is None:
+            network = AfterStages(model, self._blocks(len(stages), problem, step, delta=True))
+        else:
+            names = self._places(model, problem)
+            network = AfterModules(model, self._blocks(len(names), problem, step, delta=True), names)
         return problem.copy(network, lambda name: name.startswith("blocks"))
 
-    def _with_blocks(self, model: Any, problem: bench.Problem, step: float, delta: bool) -> Staged:
-        widths = [problem.physics.channels] * (self.layers + 1)
-        if self.attach is None and getattr(model, "role", None) == "backbone":
-            return Staged(model, make_blocks(len(model.stages) + 1, widths, step, delta))
-        names = [name for name, _ in model.named_modules() if name]
-        if self.attach is None or not set(self.attach) <= set(names) or self.variant == "released":
-            raise bench.UsageError(
-                f"on {type(model).__name__}, adaptnet needs the variant tuned or paper, and attach=[...]: the modules "
-                f"whose outputs are images, from: {', '.join(names[:40])}"
-            )
-        return Attached(model, make_blocks(len(self.attach) + 1, widths, step, delta), self.attach)
+    def _blocks(self, places: int, problem: bench.Problem, step: float, delta: bool) -> Any:
+        return make_blocks(places + 1, [problem.physics.channels] * (self.layers + 1), step, delta)
 
-    def solve(self, model: Any, problem: bench.Problem) -> Tensor:
+    def _places(self, model: nn.Module, problem: bench.Problem) -> list[str]:
+        if self.attach is None:
+            return bench.image_modules(model, problem.y, problem.physics)
+        names = [name for name, _ in model.named_modules() if name]
+        if not set(self.attach) <= set(names):
+            raise bench.UsageError(
+                f"attach={self.attach}: name modules of {type(model).__name__} whose outputs are images, "
+                f"from: {', '.join(names[:40])}"
+            )
+        return self.attach
+
+    def solve(self, model: Any, problem: bench.Problem) -> Tensor | bench.Result:
         return self._as_released(model, problem) if self.variant == "released" else super().solve(model, problem)
 
     def _as_released(self, model: Any, problem: bench.Problem) -> Tensor:
@@ -112,10 +128,13 @@ class AdaptNet(bench.Recorrupted):
         each step, and ``I - Re(A^H A)`` for its projection. The answer is the mean of the training outputs.
         """
         y, physics, streams, pixels = problem.y, problem.physics, problem.streams, math.prod(problem.physics.size)
-        blocks = self._with_blocks(model, problem, 0.5, delta=False)
-        for block, stage in zip(blocks.blocks, model.stages, strict=False):
+        stages = bench.stages_of(model)
+        if not stages or self.attach is not None:
+            raise bench.UsageError(f"on {type(model).__name__} or with attach, adaptnet has no variant released")
+        blocks = AfterStages(model, self._blocks(len(stages), problem, 0.5, delta=False))
+        for block, stage in zip(blocks.blocks, stages, strict=False):
             block.step.copy_(stage.step)
-        last_step = f"blocks.{len(model.stages)}.step"
+        last_step = f"blocks.{len(stages)}.step"
         unadapted = problem.copy(blocks)
         network = problem.copy(blocks, lambda name: name == last_step or (name.startswith("blocks") and "cnn" in name))
         filters = [conv.weight for block in network.blocks for conv in block.cnn.convs]

@@ -7,7 +7,7 @@ of the steps. Departures: the network is ours, with skips only from quarter reso
 capped at 0, since a dip below the floor would otherwise bring noise as large as the kernels themselves.
 """
 
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt
@@ -27,7 +27,7 @@ class ASGLD(bench.BatchedMethod):
     full_budget = 10_000
     search_space = {"lr": (1e-4, 3e-4, 1e-3, 2e-3, 3e-3, 5e-3, 1e-2, 2e-2)}
 
-    variant: Literal["tuned", "paper"] = "tuned"
+    variant: bench.Variant = "tuned"
     steps: NonNegativeInt = 10_000
     lr: NonNegativeFloat = 2e-3
 

@@ -16,4 +16,4 @@ class BiasTuning(bench.Recorrupted):
     lr: NonNegativeFloat = 3e-4
 
     def network(self, model: Any, problem: bench.Problem) -> nn.Module:
-        return problem.copy(model, lambda name: name.endswith("bias"))
+        return problem.copy(model, lambda name: name.endswith("bias"), if_used=True)

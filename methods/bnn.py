@@ -6,7 +6,7 @@ Sensing", ECCV 2020. With weights drawn from N(mu, s²), Adam minimises
 Departures: the decoder's widths, the starting ``s`` and the cap on steps are ours, not checked against the source.
 """
 
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
@@ -33,7 +33,7 @@ class BNN(bench.BatchedMethod):
     full_budget = 10_000
     search_space = {"lr": (1e-5, 3e-5, 5e-5, 1e-4, 2e-4, 5e-4, 1e-3, 3e-3)}
 
-    variant: Literal["tuned", "paper"] = "tuned"
+    variant: bench.Variant = "tuned"
     steps: NonNegativeInt = 10_000
     lr: NonNegativeFloat = 1e-4
     draws: PositiveInt = 100

@@ -16,4 +16,4 @@ class FullTuning(bench.Recorrupted):
     lr: NonNegativeFloat = 3e-5
 
     def network(self, model: Any, problem: bench.Problem) -> nn.Module:
-        return problem.copy(model, lambda name: True)
+        return problem.copy(model, lambda name: True, if_used=True)

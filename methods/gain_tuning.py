@@ -16,4 +16,4 @@ class GainTuning(bench.Recorrupted):
     lr: NonNegativeFloat = 3e-4
 
     def network(self, model: Any, problem: bench.Problem) -> nn.Module:
-        return problem.copy(model, lambda name: name.endswith("gain"), gains=True)
+        return problem.copy(model, lambda name: name.endswith("gain"), gains=True, if_used=True)

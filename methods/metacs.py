@@ -10,13 +10,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 import bench
 
 
 @bench.register("metacs")
-class MetaCS(bench.BatchedMethod):
+class MetaCS(bench.FittedMethod):
     label = "MetaCS"
     full_budget = 200
     recipe = {"objective": "metacs", "steps": 60_000, "batch": 1}  # 200 epochs of 300 images
@@ -31,13 +31,19 @@ class MetaCS(bench.BatchedMethod):
     def own_training(self) -> Mapping[str, Any] | None:
         return {"objective": "metacs", "steps": 200, "batch": 1, "lr": 2e-5} if self.own_weights else None
 
-    def solve(self, model: Any, problem: bench.Problem) -> Tensor:
+    def network(self, model: Any, problem: bench.Problem) -> nn.Module:
+        return problem.copy(model, lambda name: name.endswith("bias"), if_used=True)
+
+    def learn(self, network: nn.Module, model: Any, problem: bench.Problem) -> None:
         y, physics, streams = problem.y, problem.physics, problem.streams
-        network = problem.copy(model, lambda name: name.endswith("bias"))
-        anchor = network(y, physics)
+        unadapted = self.network(model, problem)
+        anchor = problem.per_slice(lambda: unadapted(y, physics))
 
         def loss() -> Tensor:
             return bench.losses.anchored_loss(network, y, anchor, physics, streams, self.null_weight)
 
         problem.fit(network, loss, steps=self.steps, lr=self.lr)
+
+    def answer(self, network: nn.Module, model: Any, problem: bench.Problem) -> Tensor:
+        physics, streams = problem.physics, problem.streams
         return problem.average(lambda y: network(physics.recorrupt(y, streams)[0], physics), self.draws)

@@ -24,7 +24,7 @@ class PnP(bench.BatchedMethod):
 
     def solve(self, model: Any, problem: bench.Problem) -> bench.Result:
         y, physics = problem.y, problem.physics
-        equilibrium = bench.Equilibrium(problem.copy(model), y, physics, self.iterations, self.tolerance)
+        equilibrium = bench.Equilibrium(problem.frozen(model), y, physics, self.iterations, self.tolerance)
         x = equilibrium.solve()
         notes = [{"residual": r, "converged": r < self.tolerance} for r in equilibrium.forward.residual.tolist()]
         return bench.Result(physics.make_consistent(x, y) if self.consistent else x, notes=notes)

@@ -26,7 +26,7 @@ class PnPTTT(bench.BatchedMethod):
     full_budget = 50
     search_space = {"lr": (1e-7, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3)}
 
-    variant: Literal["tuned", "paper"] = "tuned"
+    variant: bench.Variant = "tuned"
     steps: NonNegativeInt = 50
     lr: NonNegativeFloat = 1e-5
     iterations: PositiveInt = 100

@@ -11,7 +11,6 @@ from pydantic import NonNegativeInt
 from torch import Tensor
 
 import bench
-from bench.physics.flips import in_turn
 
 
 @bench.register("pretrained")
@@ -27,6 +26,6 @@ class Pretrained(bench.BatchedMethod):
         return self.steps if redrawn else 0
 
     def solve(self, model: Any, problem: bench.Problem) -> Tensor:
-        network = in_turn(problem.copy(model)) if self.flips else problem.copy(model)
+        network = bench.flips.in_turn(problem.frozen(model)) if self.flips else problem.frozen(model)
         terms = max(self.planned_steps(problem.redrawn), 4 if self.flips else 1)
         return problem.average(lambda y: network(y, problem.physics), terms, curve=problem.redrawn)

@@ -33,7 +33,7 @@ class ScoreMRI(bench.Trained):
     draws: PositiveInt = 1
 
     def solve(self, model: Any, problem: bench.Problem) -> Tensor:
-        denoise = problem.copy(model)
+        denoise = problem.frozen(model)
         return problem.average(lambda _: self._sample(denoise, problem), self.draws)
 
     def _sample(self, denoise: Any, problem: bench.Problem) -> Tensor:

@@ -6,7 +6,7 @@ and uses conjugate gradients. The weights of its demo, 0.005 and 0.002, suit sca
 ``tuned`` adds a multiple of the noise level to each.
 """
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 from torch import Tensor
@@ -25,7 +25,7 @@ class SparseMRI(bench.BatchedMethod):
     full_budget = 200
     search_space = {"tv_per_noise": (0.1, 0.2, 0.3, 0.45, 0.6, 0.9), "wavelet_per_noise": (0.0, 0.05, 0.1, 0.2, 0.4)}
 
-    variant: Literal["tuned", "paper"] = "tuned"
+    variant: bench.Variant = "tuned"
     steps: NonNegativeInt = 200
     wavelet: NonNegativeFloat = 0.005
     tv: NonNegativeFloat = 0.002

@@ -6,12 +6,10 @@ The answer is one pass on all samples. Departures: it starts from the backbone, 
 sample goes with its mirror point, and the centre of k-space always stays in the input; each step has a new split.
 """
 
-import itertools
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 
 import bench
 
@@ -19,13 +17,13 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 @bench.register("zs_ssl")
-class ZSSSL(bench.BatchedMethod):
+class ZSSSL(bench.FittedMethod):
     label = "ZS-SSL"
     modalities = ("mri",)
     full_budget = 7500
     search_space = {"lr": (1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 5e-4), "loss_share": (0.1, 0.2, 0.4)}
 
-    variant: Literal["tuned", "paper"] = "tuned"
+    variant: bench.Variant = "tuned"
     steps: NonNegativeInt = 7500
     lr: NonNegativeFloat = 5e-4
     validation_share: Share = 0.2
@@ -33,23 +31,26 @@ class ZSSSL(bench.BatchedMethod):
     epoch: PositiveInt = 25  # steps from one validation to the next
     patience: PositiveInt = 25  # epochs
 
-    def solve(self, model: Any, problem: bench.Problem) -> bench.Result:
-        y, network = problem.y, problem.copy(model, lambda name: True)
-        rest, validation = problem.physics.hold_out(self.validation_share, problem.streams)
-        stop, steps = bench.EarlyStop(network, y, self.patience), itertools.count()
+    def network(self, model: Any, problem: bench.Problem) -> nn.Module:
+        return problem.copy(model, lambda name: True, if_used=True)
+
+    def learn(self, network: nn.Module, model: Any, problem: bench.Problem) -> list[dict[str, int]]:
+        y, stop = problem.y, bench.EarlyStop(network, problem.y, self.patience)
+        rest, validating = problem.per_slice(lambda: problem.physics.hold_out(self.validation_share, problem.streams))
 
         def error(seen: bench.Physics, unseen: bench.Physics) -> Tensor:
-            x = network(seen.weigh(y), seen)
+            x = network(seen.restrict(y), seen)
             return bench.losses.relative_error(x, y, unseen, 1) + bench.losses.relative_error(x, y, unseen, 2)
 
-        def loss() -> Tensor:
-            if next(steps) % self.epoch == 0:
-                with torch.no_grad():
-                    stop.offer(error(rest, validation))
-            return error(*rest.hold_out(self.loss_share, problem.streams))
-
-        problem.fit(network, loss, steps=self.steps, lr=self.lr, static=False, stop=stop)
-        stop.offer(error(rest, validation))
+        problem.fit(
+            network,
+            lambda: error(*rest.hold_out(self.loss_share, problem.streams)),
+            steps=self.steps,
+            lr=self.lr,
+            static=False,
+            stop=stop,
+            validation=lambda: error(rest, validating),
+            every=self.epoch,
+        )
         stop.restore()
-        notes = [{"stopped_at": min(int(epoch) * self.epoch, self.steps)} for epoch in stop.best.tolist()]
-        return bench.Result(network(y, problem.physics), problem.adapted, notes)
+        return [{"stopped_at": min(int(epoch) * self.epoch, self.steps)} for epoch in stop.best.tolist()]

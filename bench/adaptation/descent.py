@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn, optim
+from torch.optim.lr_scheduler import LambdaLR
 
 from bench.errors import UsageError
 
@@ -22,6 +23,7 @@ class Descent:
     """An optimiser with a rate for each parameter's name, which also notes the parameters that get no gradient.
 
     ``fused`` asks for the fused kernel where there is one. ``captured`` says that the steps will become a CUDA graph.
+    With ``decay_steps``, `lower_rates` brings the rates to zero in that many calls.
     """
 
     def __init__(
@@ -33,25 +35,27 @@ class Descent:
         *,
         fused: bool,
         captured: bool,
-        decay: bool,
+        decay_steps: int,
     ) -> None:
         self._owner = type(network).__name__
         self._unreached = {name: value for name, value in network.named_parameters() if value.requires_grad}
         if not self._unreached:
             raise UsageError(f"{self._owner} has none of the parameters that this method moves")
-        self.values = sum(parameter.numel() for parameter in self._unreached.values())
-        self._by_rate = defaultdict(list)
+        self._moving = list(self._unreached.values())
+        self.values = sum(parameter.numel() for parameter in self._moving)
+        by_rate = defaultdict(list)
         for name, parameter in self._unreached.items():
-            self._by_rate[rate_of(name)].append(parameter)
-        like = next(iter(self._unreached.values()))
-        if fused and kind in FUSED:
+            by_rate[rate_of(name)].append(parameter)
+        like = self._moving[0]
+        if fused and kind in FUSED and all(p.is_floating_point() and p.is_contiguous() for p in self._moving):
             options = options | {"fused": True}
         if captured and kind is not optim.SGD:
             options = options | {"capturable": like.is_cuda}
         # A graph keeps the value of a number, so there a rate that changes has to be a tensor.
-        as_rate = like.new_tensor if captured and decay else float
-        groups = [{"params": group, "lr": as_rate(rate)} for rate, group in self._by_rate.items()]
+        as_rate = like.new_tensor if captured and decay_steps else float
+        groups = [{"params": group, "lr": as_rate(rate)} for rate, group in by_rate.items()]
         self._optimiser = kind(groups, **options)
+        self._schedule = LambdaLR(self._optimiser, lambda done: 1 - done / decay_steps) if decay_steps else None
 
     def step(self, loss: Callable[[], Tensor]) -> None:
         """Descend on the sum of ``loss()``."""
@@ -64,10 +68,16 @@ class Descent:
         self._unreached = {name: value for name, value in self._unreached.items() if value.grad is None}
         self._optimiser.step()
 
-    def lower_rates(self, steps: int) -> None:
-        """By as much as brings them to zero in ``steps`` calls."""
-        for group, rate in zip(self._optimiser.param_groups, self._by_rate, strict=True):
-            group["lr"] -= rate / steps
+    def lower_rates(self) -> None:
+        """Call this after each step, outside any graph."""
+        if self._schedule:
+            self._schedule.step()
+
+    def overlook_unreached(self) -> None:
+        """For a network that has parameters which its output does not use: they are not counted. It must use some."""
+        if len(self._unreached) < len(self._moving):
+            self.values -= sum(parameter.numel() for parameter in self._unreached.values())
+            self._unreached = {}
 
     def check_all_reached(self) -> None:
         """A parameter that never got a gradient was not adapted, though it would be counted so."""

@@ -61,7 +61,8 @@ def noise_floor(y: Tensor, physics: Physics, streams: Streams, draws: int = 16) 
 
 def relative_error(x: Tensor, y: Tensor, physics: Physics, order: int) -> Tensor:
     """``|Ax - y| / |y|`` in the L1 or L2 norm, over the samples of ``physics``."""
-    error, size = (torch.linalg.vector_norm(physics.weigh(v), order, (1, 2, 3)) for v in (physics.A(x) - y, y))
+    axes = tuple(range(1, y.ndim))
+    error, size = (torch.linalg.vector_norm(physics.weigh(v), order, axes) for v in (physics.A(x) - y, y))
     return error / size.clamp_min(1e-12)
 
 

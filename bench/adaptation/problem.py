@@ -11,12 +11,13 @@ from bench.adaptation.descent import ELEMENTWISE, FUSED, Descent
 from bench.adaptation.method import Observe
 from bench.adaptation.stopping import EarlyStop
 from bench.engine import Engine, takes_image_axis
-from bench.kernels.graph import Replayed, can_capture
-from bench.models.stack import ConvStack, NeedsPlainEngine, apply_gain, is_altered
+from bench.kernels.graph import Replayed
+from bench.models.stack import ConvStack, NeedsSingleImages, apply_gain, is_altered
 from bench.physics.base import Physics
 from bench.streams import Streams
 
 M = TypeVar("M", bound=nn.Module)
+T = TypeVar("T")
 
 CURVE_STEPS = frozenset((0, 1, 2, 5, 10, 20, 35, 50, 75))  # then every 50, and beyond 1000 every 500
 STOP_CHECK_STEPS = 10  # each check waits for the device
@@ -41,7 +42,10 @@ class Problem:
         y: the measurements. Under ``redrawn``, `refresh` overwrites them in place.
         streams: each image's random stream; the only source of randomness that keeps results independent of batching.
         adapted: how many values `fit` moved for each image.
+        slices: how many images share the moving parameters. It is above 1 in a `GroupProblem`.
     """
+
+    slices = 1
 
     def __init__(
         self,
@@ -57,11 +61,28 @@ class Problem:
         self.redrawn, self.adapted = redraws is not None, 0
         self._observe, self._redraws = observe, redraws
         self._stacks: list[ConvStack] = []
+        self._if_used = False
+        self._dtype: torch.dtype | None = None
 
     @property
-    def kernels(self) -> list[str]:
-        """The names of the kernels that the copies have run on."""
-        return sorted({name for stack in self._stacks for name in stack.kernels})
+    def computed_with(self) -> dict[str, str]:
+        """For the notes: the kernels that ran on a GPU, and the precision that a first pass allowed."""
+        kernels = sorted({name for stack in self._stacks for name in stack.kernels})
+        notes = {} if self.y.is_cpu else {"kernels": "+".join(kernels) or "stock"}
+        if self._dtype:
+            notes["convolutions"] = "fp32" if self._dtype == torch.float32 else "bf16"
+        return notes
+
+    def per_slice(self, make: Callable[[], T]) -> T:
+        """``make()``: tensors or physics that follow from ``y`` and ``physics``, and that a loss goes on to use.
+
+        In a group they are made once for each slice, and change in place whenever ``y`` and ``physics`` do.
+        """
+        return make()
+
+    def validate(self, error: Callable[[], Tensor]) -> Tensor:
+        """``error()``; in a group, its mean over the same few slices at every call."""
+        return error()
 
     def refresh(self) -> Tensor:
         """``y``: the one measurement, or under ``redrawn`` a new one."""
@@ -75,26 +96,41 @@ class Problem:
             with torch.no_grad():
                 self._observe(step, estimate().detach().clone())
 
-    def copy(self, model: M, moves: Callable[[str], bool] = lambda name: False, gains: bool = False) -> M:
+    def frozen(self, model: M) -> M:
+        """``model`` on the engine, to be called and never changed: other batches may share it."""
+        return self._noting_stacks(self.engine.frozen(model, self.y.device))
+
+    def copy(
+        self, model: M, moves: Callable[[str], bool] = lambda name: False, gains: bool = False, if_used: bool = False
+    ) -> M:
         """A copy of ``model`` in which each image has its own value of each parameter whose name ``moves`` accepts.
 
-        ``gains`` first adds a parameter ``gain`` to the convolutions.
+        ``gains`` first adds a parameter ``gain`` to the convolutions. A moving parameter that never gets a gradient is
+        an error; with ``if_used`` it is just not counted.
         """
-        network = self.engine.prepare(model, self.y.device).eval()
+        network = self._noting_stacks(self.engine.prepare(model, self.y.device).eval())
         if gains:
             _add_gains(network)
         network.requires_grad_(False)
-        self._stacks += [module for module in network.modules() if isinstance(module, ConvStack)]
+        self._if_used |= if_used
         able = takes_image_axis(network)
         for name, parameter in network.named_parameters():
             if not moves(name):
                 continue
-            if self.engine.name == "fast":  # the other engines take one image at a time
+            if self.engine.batches:
                 if network.get_submodule(name.rpartition(".")[0]) not in able:
-                    raise NeedsPlainEngine
+                    raise NeedsSingleImages
                 parameter.data = parameter.expand(len(self.y), *parameter.shape).clone()
             parameter.requires_grad_()
         return network
+
+    def _noting_stacks(self, network: M) -> M:
+        self._stacks += [module for module in network.modules() if isinstance(module, ConvStack)]
+        return network
+
+    def speed_up(self, network: nn.Module) -> None:
+        """Let the engine try faster convolutions on ``network(y, physics)``. `fit` does so by itself."""
+        self._dtype = self.engine.speed_up(network, self.y, self.physics) or self._dtype
 
     def fit(
         self,
@@ -109,6 +145,8 @@ class Problem:
         static: bool = True,
         curve: bool = True,
         stop: EarlyStop | None = None,
+        validation: Callable[[], Tensor] | None = None,
+        every: int = 1,
         **options: Any,
     ) -> None:
         """Minimise ``loss()``, one value an image, over the moving parameters of a `copy`.
@@ -120,37 +158,53 @@ class Problem:
         becomes a CUDA graph: pass ``static=False`` if ``loss`` reads values back to the host or changes its shapes.
         The curve records ``preview()``, by default the network's output for ``y``; pass ``curve=False`` to call
         `observe` yourself. An image that ``stop`` has stopped rests at its kept weights; when all do, the loop ends.
+        The loss may offer ``stop`` its errors. Or ``validation()`` gives them, once in ``every`` steps and at the end.
         """
-        fast = self.engine.name == "fast"
-        if fast and (optimiser not in ELEMENTWISE or any(map(is_altered, network.modules()))):
-            raise NeedsPlainEngine
-        captured = fast and static and optimiser in FUSED and self.physics.capturable and can_capture(self.y.device)
+        if self.engine.batches and (optimiser not in ELEMENTWISE or any(map(is_altered, network.modules()))):
+            raise NeedsSingleImages
+        if curve and not preview:
+            self.speed_up(network)
+        captured = static and optimiser in FUSED and self.physics.capturable and self.engine.captures(self.y.device)
         rate_of = lr if callable(lr) else lambda name: lr
-        descent = Descent(network, optimiser, rate_of, options, fused=fast, captured=captured, decay=decay)
-        self.adapted = descent.values // len(self.y)
-        preview = preview or (lambda: network(self.y, self.physics))
+        fused, decay_steps = self.engine.fuses_optimiser, steps if decay else 0
+        descent = Descent(network, optimiser, rate_of, options, fused=fused, captured=captured, decay_steps=decay_steps)
 
         def step() -> None:
             descent.step(loss)
             if stop:
                 stop.restore(stop.stopped)
 
+        def offer() -> None:
+            if stop and validation:
+                stop.offer(self.validate(validation))
+
         run = Replayed(step, self.streams) if captured else step
-        resting = False
-        for done in range(steps):
-            if curve and _on_curve(done):
-                self.observe(done, preview)
-            if stop and not resting and done % STOP_CHECK_STEPS == 0 and stop.stopped.all():
-                resting, preview = True, functools.cache(preview)
-            if not resting:
-                self.refresh()
-                run()
-            if decay:
-                descent.lower_rates(steps)
+        preview = preview or (lambda: network(self.y, self.physics))
+        for done in self._count(steps, preview if curve else None, stop):
+            if done % every == 0:
+                offer()
+            self.refresh()
+            run()
+            descent.lower_rates()
+        offer()
+        if self._if_used:
+            descent.overlook_unreached()
         if steps:
             descent.check_all_reached()
-        if curve:
-            self.observe(steps, preview)
+        self.adapted = descent.values // len(self.y)
+
+    def _count(self, steps: int, preview: Callable[[], Tensor] | None, stop: EarlyStop | None) -> Iterator[int]:
+        """The steps to take, recording the curve on the way. Once all images have stopped, the curve stays level."""
+        done = 0
+        while done < steps and not (stop and done % STOP_CHECK_STEPS == 0 and stop.stopped.all()):
+            if preview and _on_curve(done):
+                self.observe(done, preview)
+            yield done
+            done += 1
+        if preview:
+            last = functools.cache(preview)
+            for step in (*filter(_on_curve, range(done, steps)), steps):
+                self.observe(step, last)
 
     def follow(self, iterates: Iterable[Tensor]) -> Tensor:
         """The last of a solver's ``iterates``, the first being its start. They are recorded as the curve."""

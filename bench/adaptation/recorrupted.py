@@ -5,13 +5,13 @@ from typing import Any
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from bench.adaptation.batched import BatchedMethod
+from bench.adaptation.fitted import FittedMethod
 from bench.adaptation.losses import null_loss, range_loss
 from bench.adaptation.problem import Problem
 from bench.physics.flips import in_turn
 
 
-class Recorrupted(BatchedMethod):
+class Recorrupted(FittedMethod):
     """Adam on ``range_loss + null_weight * null_loss``; the answer is a mean over recorrupted inputs.
 
     Subclasses say which parameters move, in `network`.
@@ -35,14 +35,11 @@ class Recorrupted(BatchedMethod):
     draws: PositiveInt | None = 16
     flips: bool = False
 
-    def network(self, model: Any, problem: Problem) -> nn.Module:
-        """A `Problem.copy` of ``model``."""
-        raise NotImplementedError
-
-    def solve(self, model: Any, problem: Problem) -> Tensor:
+    def learn(self, network: nn.Module, model: Any, problem: Problem) -> None:
         y, physics, streams = problem.y, problem.physics, problem.streams
-        estimate = problem.copy(model)(y, physics)
-        network = self.network(model, problem)
+        if self.null_weight:
+            frozen = problem.frozen(model)
+            estimate = problem.per_slice(lambda: frozen(y, physics))
 
         def loss() -> Tensor:
             total, _ = range_loss(network, y, physics, streams, self.alpha)
@@ -51,6 +48,9 @@ class Recorrupted(BatchedMethod):
             return total
 
         problem.fit(network, loss, steps=self.steps, lr=self.lr)
+
+    def answer(self, network: nn.Module, model: Any, problem: Problem) -> Tensor:
+        physics, streams = problem.physics, problem.streams
         terms = max(self.steps, 1) if self.draws is None or problem.redrawn else self.draws
-        answer = in_turn(network) if self.flips else network
-        return problem.average(lambda y: answer(physics.recorrupt(y, streams, self.alpha)[0], physics), terms)
+        reconstruct = in_turn(network) if self.flips else network
+        return problem.average(lambda y: reconstruct(physics.recorrupt(y, streams, self.alpha)[0], physics), terms)

@@ -26,6 +26,7 @@ class EarlyStop:
 
     @staticmethod
     def _overwrite(target: Tensor, source: Tensor, images: Tensor) -> None:
+        target, source = torch.atleast_1d(target, source)  # a network may have a scalar parameter
         torch.where(images.view(-1, *[1] * (target.ndim - 1)), source, target, out=target)
 
     def offer(self, error: Tensor) -> None:

@@ -25,4 +25,4 @@ class Trained(BatchedMethod):
         return {**self.recipe, **self.training}
 
     def solve(self, model: Any, problem: Problem) -> Tensor:
-        return problem.copy(model)(problem.y, problem.physics)
+        return problem.frozen(model)(problem.y, problem.physics)

@@ -16,15 +16,15 @@ from typing import Any
 import hydra.utils
 import torch
 from safetensors import SafetensorError
-from torch import Tensor, nn
+from torch import nn
 
 from bench.devices import choose_device
 from bench.errors import UsageError
-from bench.hashing import array_digest, digest
+from bench.hashing import digest
 from bench.models.loading import UNREADABLE, load_model, read_weights
-from bench.models.network import EngineChoice
+from bench.models.network import EngineChoice, weights_digest
 from bench.settings import validated
-from bench.sources import code_digest, import_afresh, import_file, source_files
+from bench.sources import code_digest, first_line, import_afresh, import_file, source_files
 
 Description = str | Path | Mapping[str, Any]
 
@@ -34,21 +34,6 @@ IN_FILE = re.compile(r"(?P<file>.+\.py)(:(?P<callable>[\w.]*))?")
 def names_code(description: Description) -> bool:
     """Whether this is for `open_backbone`, rather than the name or the path of a checkpoint. Nothing is run."""
     return isinstance(description, Mapping) or bool(IN_FILE.fullmatch(str(description)))
-
-
-def first_line(error: BaseException) -> str:
-    """An error of the user's code, short enough for a message of one line."""
-    return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
-
-
-def weights_digest(model: nn.Module) -> str:
-    """A hash of a network's parameters and buffers, with their names and shapes."""
-    tensors = {name: value for name, value in model.state_dict().items() if isinstance(value, Tensor)}
-
-    def content(tensor: Tensor) -> str:
-        return array_digest(tensor.cpu().to_dense().contiguous().view(-1).view(torch.uint8).numpy())
-
-    return digest({name: (tuple(tensor.shape), content(tensor)) for name, tensor in tensors.items()})
 
 
 @dataclass(frozen=True, eq=False)

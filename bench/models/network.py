@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from bench.hashing import array_digest, digest
 from bench.models.stack import ConvStack
 from bench.settings import Settings
 
@@ -63,3 +64,13 @@ def padded(network: Callable[[Tensor], Tensor], x: Tensor, multiple: int) -> Ten
     """Apply a network whose input's sides must be multiples of a number."""
     height, width = x.shape[2:]
     return network(F.pad(x, (0, -width % multiple, 0, -height % multiple), "replicate"))[..., :height, :width]
+
+
+def weights_digest(model: nn.Module) -> str:
+    """A hash of a network's parameters and buffers, with their names and shapes."""
+    tensors = {name: value for name, value in model.state_dict().items() if isinstance(value, Tensor)}
+
+    def content(tensor: Tensor) -> str:
+        return array_digest(tensor.cpu().to_dense().contiguous().view(-1).view(torch.uint8).numpy())
+
+    return digest({name: (tuple(tensor.shape), content(tensor)) for name, tensor in tensors.items()})

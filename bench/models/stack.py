@@ -11,8 +11,8 @@ from bench.kernels.choice import choose_kernels
 from bench.kernels.layer import Layer
 
 
-class NeedsPlainEngine(Exception):
-    """The fast engine has met something that it would not compute as PyTorch does. `BatchedMethod` then starts over."""
+class NeedsSingleImages(Exception):
+    """A batch has met something that the kernels would not compute as PyTorch does. `BatchedMethod` starts over."""
 
 
 def apply_gain(conv: nn.Module, inputs: object, output: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ class ConvStack(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if self.fused is not None:
             if not self.fusable:
-                raise NeedsPlainEngine
+                raise NeedsSingleImages
             layers = [self._layer(index) for index in range(len(self.convs))]
             name, run = choose_kernels(x, layers, self.fused)
             self.kernels.add(name)

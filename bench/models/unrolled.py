@@ -1,5 +1,7 @@
 """The unrolled proximal-gradient backbone of DDSSL, MetaCS and AdaptNet."""
 
+import inspect
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -21,9 +23,17 @@ class Stage(nn.Module):
         self.step = nn.Parameter(torch.full((1,), step))
         self.cnn = cnn
 
-    def forward(self, x: Tensor, gradient: Map) -> Tensor:
+    def forward(self, x: Tensor, gradient: Map, residual: Map | None = None) -> Tensor:
+        """``residual`` stands in for ``cnn``."""
         z = x - per_image(self.step) * gradient(x)
-        return z + self.cnn(z)
+        return z + (residual or self.cnn)(z)
+
+
+def stages_of(model: Any) -> list[Stage]:
+    """The stages of a network that lets others run in their place, as ``model(y, physics, stages=...)``; or none."""
+    stages = getattr(model, "stages", None)
+    replaceable = isinstance(stages, nn.ModuleList) and "stages" in inspect.signature(model.forward).parameters
+    return list(model.stages) if replaceable and all(isinstance(stage, Stage) for stage in model.stages) else []
 
 
 class Unrolled(Network):
@@ -37,9 +47,12 @@ class Unrolled(Network):
             Stage(ConvStack([1, *[width] * 8, 1], relu=range(1, 7)), 0.5) for _ in range(stages)
         )
 
-    def forward(self, y: Tensor, physics: Physics) -> Tensor:
+    def forward(
+        self, y: Tensor, physics: Physics, stages: Iterable[Callable[[Tensor, Map], Tensor]] | None = None
+    ) -> Tensor:
+        """``stages`` run in place of its own. That is where a method attaches what it adds."""
         x, gradient = physics.start(y), physics.gradient(y)
-        for stage in self.stages:
+        for stage in self.stages if stages is None else stages:
             x = stage(x, gradient)
         return x
 

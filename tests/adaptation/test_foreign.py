@@ -52,7 +52,7 @@ def test_our_backbone_denoises_through_deepinvs_physics(images, scores):
 @pytest.mark.parametrize(
     ("name", "options", "model", "physics", "cause"),
     [
-        ("adaptnet", {}, Small(), denoising(), "attach=.*inner, outer"),
+        ("adaptnet", {"attach": ["middle"]}, Small(), denoising(), "attach=.*inner, outer"),
         ("adaptnet", {"attach": ["inner"]}, Small(), denoising(), "inner: its output is not an image"),
         ("bias_tuning", {}, Small(bias=False), denoising(), "none of the parameters"),
         ("full_tuning", {}, Small(), denoising(deepinv.physics.PoissonNoise()), "PoissonNoise"),
