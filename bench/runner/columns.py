@@ -44,7 +44,7 @@ def _method(entry: Entry, grid: Grid, tuned: Choice | None, given: Mapping[str, 
 def _group_by(entry: Entry, grid: Grid, method: Method) -> GroupBy:
     """A method that does not fit groups takes each image on its own, whatever the grid says."""
     group_by = entry.group_by or grid.group_by
-    if group_by == "image" or not method.fits_groups:
+    if group_by == "image" or not method.can_fit_groups():
         if entry.group_by not in (None, "image"):
             raise UsageError(f"{entry.name} takes each image on its own; remove group_by from its entry")
         return "image"
