@@ -75,7 +75,7 @@ def test_code_and_weights_are_part_of_a_rows_identity_and_their_place_is_not(com
 
 
 def test_two_networks_of_one_name_are_refused(tiny):
-    with pytest.raises(UsageError, match="two networks are called Scaled; label each"):
+    with pytest.raises(UsageError, match=r"two networks are called net.Scaled; label each"):
         tiny(backbones=[{"_target_": "net.py:Scaled", "start": start} for start in (0.5, 1.0)])
 
 
