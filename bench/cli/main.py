@@ -57,6 +57,11 @@ def _parser() -> argparse.ArgumentParser:
     tables.add_argument("folder", type=Path, metavar="DIR")
     tables.add_argument("--published", action="store_true", help="set the paper's figures beside the measured ones")
     tables.add_argument("--ties", action="store_true", help="mark the methods that cannot be told from the best")
+    tables.add_argument("--metrics", nargs="+", metavar="NAME", help="any of psnr, ssim, nmse and hfen")
+    tables.add_argument("--convention", metavar="NAME", help="image; for measured k-space also body or fastmri")
+    tables.add_argument("--sd", action="store_true", help="print each mean with its standard deviation")
+    tables.add_argument("--tests", action="store_true", help="add paired tests against the frozen model")
+    tables.add_argument("--against", metavar="LABEL", help="add paired tests against this method instead")
 
     report = command("report", "judge the papers' claims, and write one offline HTML page with all results")
     report.add_argument("folder", type=Path, metavar="DIR", help="a run, or a folder of runs")

@@ -3,7 +3,10 @@ from argparse import Namespace
 from bench.reporting.rows import RunFolder
 from bench.reporting.write import write_tables
 
+LAYOUT_OPTIONS = ("ties", "metrics", "convention", "sd", "tests", "against")
+
 
 def main(arguments: Namespace) -> int:
-    print(write_tables(RunFolder(arguments.folder), arguments.published, arguments.ties))
+    given = {name: value for name in LAYOUT_OPTIONS if (value := getattr(arguments, name))}
+    print(write_tables(RunFolder(arguments.folder), arguments.published, **given))
     return 0

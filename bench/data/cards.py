@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 import pydantic
 
 from bench.errors import unknown
+from bench.limits import Coils
 from bench.locations import bundled
 from bench.settings import Settings, validated
 from bench.yaml_files import read_yaml
@@ -22,6 +23,7 @@ class Arrangement(Settings):
     axes: str | None = None
     coil_images: bool = False
     slices: pydantic.PositiveInt | None = None
+    simulated_coils: Coils | None = None
 
 
 class File(Settings):

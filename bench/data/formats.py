@@ -233,7 +233,9 @@ def read_array(path: Path, key: str | None = None, reader: Reader | None = None)
         array = reader(path, key)
         finite = np.isfinite(array).all()
     if not finite:
-        raise UsageError(f"{path}: holds NaN or infinite values")
+        raise UsageError(
+            f"{path}: holds NaN or infinite values, first at index {np.argwhere(~np.isfinite(array))[0].tolist()}"
+        )
     return array
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -58,6 +58,11 @@ class KSpaceFile:
     slices: np.ndarray | None = None
     mask: np.ndarray | None = None
     is_fully_sampled: bool = True
+
+    @classmethod
+    def of(cls, path: Path, slices: np.ndarray) -> Self:
+        """Fully sampled ``slices`` that are held in memory."""
+        return cls(path, np.stack([root_sum_of_squares(k) for k in slices]), slices)
 
     def kspace(self, index: int) -> np.ndarray:
         """One slice, (coils, H, W)."""
@@ -135,7 +140,7 @@ def _read_array(path: Path, how: Arrangement) -> KSpaceFile:
     slices = centred(slices / abs(slices).max()).astype(np.complex64)  # any scale must survive float32
     if not all(is_fully_sampled(k) for k in slices if k.any()):
         raise UsageError(f"{path} is undersampled, {NO_REFERENCE}")
-    return KSpaceFile(path, np.stack([root_sum_of_squares(k) for k in slices]), slices)
+    return KSpaceFile.of(path, slices)
 
 
 def read_kspace(path: Path, how: Arrangement) -> KSpaceFile:

@@ -8,7 +8,10 @@ import numpy as np
 from bench.data.cards import Arrangement, Card
 from bench.data.datasets import Dataset, Sample
 from bench.data.fetch import local_path
+from bench.data.formats import read_slices
 from bench.data.kspace import KSpaceFile, read_kspace
+from bench.data.preprocess import to_image
+from bench.data.simulated import simulated_kspace
 
 AS_MEASURED = {"size": None, "crop": (1, 1), "subtract_minimum": False, "filled": 0.0}
 
@@ -22,13 +25,18 @@ class RawDataset(Dataset):
         self, name: str, card: Card, root: Path | None = None, key: str | None = None, origin: Path | None = None
     ) -> None:
         super().__init__(name, card.model_copy(update=AS_MEASURED), root, key, origin)
+        self._as_given = card
         self._file = functools.lru_cache(maxsize=1)(self._open)
 
     def _open(self, path: Path) -> KSpaceFile:
         listed = (file for file in self.card.files if local_path(self.card, file) == path)
         own = next((file.kspace for file in listed if file.kspace), None)
         how = own or self.card.kspace or Arrangement()
-        return read_kspace(path, how.model_copy(update={"key": self.key or how.key}))
+        key = self.key or how.key
+        if how.simulated_coils:
+            images = [to_image(plane, self._as_given, self._as_given.size) for plane in read_slices(path, key)]
+            return KSpaceFile.of(path, simulated_kspace(np.stack(images), how.simulated_coils))
+        return read_kspace(path, how.model_copy(update={"key": key}))
 
     def _read(self, path: Path) -> np.ndarray:
         return self._file(path).references

@@ -31,12 +31,12 @@ def central_crop(images: Array, size: Sequence[int] | None) -> Array:
 
 
 def centred(k: np.ndarray) -> np.ndarray:
-    """k-space with most of its energy in the corners is taken as a plain ``fft2`` of the image, and is centred."""
+    """Centre (..., coils, H, W). With most of its energy in the corners, it is taken as a plain ``fft2``."""
     power = (abs(k) ** 2).reshape(-1, *k.shape[-2:]).sum(0)
     near = [max(2, length // 5) for length in power.shape]
     if central_crop(power, near).sum() >= central_crop(np.fft.fftshift(power), near).sum():
         return k
-    return transform(np.fft.ifft2(k, norm="ortho")) * np.fft.fftshift(k != 0, PLANE)
+    return transform(np.fft.ifft2(k, norm="ortho")) * np.fft.fftshift((k != 0).any(-3, keepdims=True), PLANE)
 
 
 def is_fully_sampled(k: np.ndarray) -> bool:

@@ -6,20 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bench.data.simulated import birdcage
 from bench.physics.base import Physics
 from bench.physics.cartesian import checked_maps
 from bench.physics.mri import MRI
 
-RING_RADIUS = 1.5  # in half widths of the image
-
 
 def birdcage_maps(coils: int, size: tuple[int, int]) -> Tensor:
-    """A simulated ring of coils, the same as SigPy's, with unit sum of squares: complex (coils, H, W)."""
-    angles = np.arange(coils)[:, None, None] * (2 * np.pi / coils)
-    rows, columns = ((np.arange(n) - n / 2) / (n / 2) for n in size)
-    across, down = columns - RING_RADIUS * np.cos(angles), rows[:, None] - RING_RADIUS * np.sin(angles)
-    maps = np.exp(1j * (np.arctan2(across, -down) - angles)) / np.hypot(across, down)
-    return torch.from_numpy((maps / np.linalg.norm(maps, axis=0)).astype(np.complex64))
+    """A simulated ring of coils, with unit sum of squares: complex (coils, H, W)."""
+    return torch.from_numpy(birdcage(coils, size))
 
 
 class CoilMRI(MRI):

@@ -9,13 +9,9 @@ from bench.physics.fourier import centred_ifft, frequencies
 SMALLEST_CALIBRATION, LARGEST_CALIBRATION = 4, 24  # points along each axis
 KERNEL = 6
 THRESHOLD = 0.001  # of the largest squared singular value, as in BART
-FURTHER_SETS_CROP = 0.8  # a further set is zero where its eigenvalue is lower
+BRIGHT = 0.1  # of the low-resolution image's peak; the first set is never cropped above it
 ITERATIONS = {1: 10, 2: 30}  # by the number of sets; the first set starts near its answer
 BLOCK_VALUES = 2**19  # of the pixels' matrices that are worked on at once, so that they stay in the cache
-
-
-def _central(length: int, width: int) -> slice:
-    return slice(length // 2 - width // 2, length // 2 - width // 2 + width)
 
 
 def calibration_region(mask: Tensor) -> tuple[slice, slice]:
@@ -24,7 +20,7 @@ def calibration_region(mask: Tensor) -> tuple[slice, slice]:
     It grows from the centre by a row and a column in turn, on whichever side is sampled.
     """
     sampled = (mask != 0).cpu().numpy()
-    region = [_central(length, 1) for length in sampled.shape]
+    region = [slice(length // 2, length // 2 + 1) for length in sampled.shape]
     for attempt in range(4 * LARGEST_CALIBRATION):
         axis, is_after = attempt % 2, attempt // 2 % 2
         start, stop = region[axis].start, region[axis].stop
@@ -42,7 +38,7 @@ def calibration_region(mask: Tensor) -> tuple[slice, slice]:
     return region[0], region[1]
 
 
-def _low_resolution(k: Tensor, rows: slice, columns: slice) -> Tensor:
+def low_resolution(k: Tensor, rows: slice, columns: slice) -> Tensor:
     """The coil images of the calibration region alone, under a Hann window."""
     centre = k[:, rows, columns]
     down, across = (torch.hann_window(n + 2, periodic=False, device=k.device)[1:-1] for n in centre.shape[1:])
@@ -84,12 +80,13 @@ def _leading_vectors(matrices: Tensor, starts: list[Tensor]) -> tuple[Tensor, Te
     return torch.stack(vectors), torch.stack(values)
 
 
-def espirit(k: Tensor, mask: Tensor, sets: int = 1, crop: float = 0.0) -> Tensor:
+def espirit(k: Tensor, mask: Tensor, sets: int = 1, crop: float = 0.8) -> Tensor:
     """The maps (sets, coils, H, W) of one slice, from its centred k-space (coils, H, W) and its mask (H, W).
 
     Only `calibration_region` is read. Each set has unit norm at each pixel, or is zero where its eigenvalue is below
-    ``crop``. A second set covers anatomy that folds over. The first set's phase makes the low-resolution image real and
-    positive; with one coil, that phase is the whole map.
+    ``crop``. A small region lowers the eigenvalues, so the first set stays wherever the image is bright. Its phase
+    makes the low-resolution image real and positive; with one coil, that phase is the whole map. A second set covers
+    anatomy that folds over.
     """
     coils, height, width = k.shape
     if sets not in ITERATIONS or sets > coils:
@@ -99,7 +96,7 @@ def espirit(k: Tensor, mask: Tensor, sets: int = 1, crop: float = 0.0) -> Tensor
     if not peak > 0:
         raise UsageError("the centre of k-space holds only zeros, so it gives no coil maps")
     k = (k / peak).to(torch.complex64)
-    smooth = _low_resolution(k, rows, columns)
+    smooth = low_resolution(k, rows, columns)
     if coils == 1:
         return torch.exp(1j * smooth.angle())[None]
     kernel = _projection_kernel(k[:, rows, columns])
@@ -107,10 +104,13 @@ def espirit(k: Tensor, mask: Tensor, sets: int = 1, crop: float = 0.0) -> Tensor
     down = _waves(height, kernel.shape[2], k.device)
     # The second start is the same everywhere, so that the second set's phase is smooth.
     second = torch.exp(1j * torch.arange(coils, device=k.device) ** 2)[:, None]
+    brightness = torch.linalg.vector_norm(smooth, dim=0)
+    is_bright = brightness > BRIGHT * brightness.max()
     blocks = []
     for block in torch.arange(height).split(max(1, BLOCK_VALUES // (coils**2 * width))):
         matrices = (down[block] @ along_rows).flatten(2)
         vectors, values = _leading_vectors(matrices, [smooth[:, block].flatten(1), second][:sets])
-        least = values.new_tensor([crop, max(crop, FURTHER_SETS_CROP)][:sets])
-        blocks.append(torch.where((values >= least[:, None])[:, None], vectors, 0))
+        is_kept = values >= crop
+        is_kept[0] |= is_bright[block].flatten()
+        blocks.append(torch.where(is_kept[:, None], vectors, 0))
     return torch.cat(blocks, 2).reshape(sets, coils, height, width)

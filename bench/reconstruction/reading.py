@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.data.formats import read_array, read_fastmri_kspace
+from bench.data.kspace import arrange
 from bench.errors import UsageError
 from bench.reconstruction import kspace, sinogram_files
 from bench.reconstruction.request import SINOGRAM_KEYS, Request
@@ -25,7 +26,7 @@ def _read(path: Path, key: str | None, request: Request) -> np.ndarray | sinogra
     for name in SINOGRAM_KEYS:
         if getattr(request, name) != Request.model_fields[name].default:
             raise UsageError(f"{name}= applies to sinograms, and {path} holds k-space")
-    slices = kspace.arrange(array, request.axes, path)
+    slices = arrange(array, request.axes, path)
     return slices[request.chosen(len(slices))]
 
 

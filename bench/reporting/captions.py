@@ -5,6 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from bench.reporting.conventions import DESCRIPTIONS, METRICS, unit_of
+from bench.reporting.layout import Layout
+from bench.reporting.names import counted
 from bench.reporting.rows import on_short_backbone
 
 REDRAWN = (
@@ -20,10 +23,16 @@ def _either(values: Iterable[object]) -> str:
 def _data(rows: pd.DataFrame, record: Mapping[str, Any]) -> str:
     phrases = []
     for name, group in rows.groupby("dataset", sort=False):
-        count, other = group["sample"].nunique(), record["datasets"].get(name, {}).get("stands_in_for")
-        images = f"{count} {_either(group.split.unique())} image{'s' * (count > 1)}"
-        stand_in = f" (a stand-in for {other})" if other else ""
-        phrases.append(f"{images} of {name}{stand_in} at {_either(group['size'].unique())}")
+        entry = record["datasets"].get(name, {})
+        images = counted(group["sample"].nunique(), f"{_either(group.split.unique())} {unit_of(rows)}")
+        if unit_of(rows) == "volume":
+            images += f" ({counted(group.drop_duplicates('sample').slices.sum(), 'slice')})"
+        source = name
+        if entry.get("stands_in_for"):
+            source += f" (a stand-in for {entry['stands_in_for']})"
+        if entry.get("magnitudes"):
+            source += " (magnitudes taken from its k-space, then scanned in simulation)"
+        phrases.append(f"{images} of {source} at {_either(group['size'].unique())}")
     return "; ".join(phrases)
 
 
@@ -35,21 +44,33 @@ def _steps(done: pd.DataFrame) -> str:
 
 def data_and_scans(rows: pd.DataFrame, record: Mapping[str, Any]) -> str:
     """The images, seeds, steps and noise of `named` rows."""
-    mri, seeds = rows[rows.physics == "mri"], rows.seed.nunique()
-    noise = f"; {_either(mri.noise_model.unique())} noise of {_either(mri.noise.unique())}" if len(mri) else ""
-    return f"{_data(rows, record)}{f', {seeds} seeds' * (seeds > 1)}; {_steps(rows[rows.status == 'ok'])}{noise}"
+    data = _data(rows, record)
+    if rows.seed.nunique() > 1:
+        data += f", {rows.seed.nunique()} seeds"
+    phrases = [data, _steps(rows[rows.status == "ok"])]
+    is_raw = rows.noise_model == "measured"
+    simulated = rows[(rows.physics == "mri") & ~is_raw]
+    if len(simulated):
+        phrases.append(f"{_either(simulated.noise_model.unique())} noise of {_either(simulated.noise.unique())}")
+    if is_raw.any():
+        phrases.append("complex k-space with its own noise, undersampled afterwards")
+    if "convention" in rows:
+        phrases.append(DESCRIPTIONS[rows.convention.iloc[0]])
+    return "; ".join(phrases)
 
 
 def timed_on(rows: pd.DataFrame) -> str:
     return f"Seconds are an image's mean on {_either(filter(None, rows.hardware.unique()))}."
 
 
-def caption(title: str, rows: pd.DataFrame, record: Mapping[str, Any], with_ssim: bool) -> str:
+def caption(layout: Layout, rows: pd.DataFrame, record: Mapping[str, Any]) -> str:
     """For the `named` rows of one table, all of one protocol."""
     done = rows[rows.status == "ok"]
+    metrics = "/".join(METRICS[name].heading for name in layout.shown_metrics)
+    statistic = "Mean ± standard deviation of" if layout.sd else "Mean"
     sentences = [
-        title,
-        f"Mean PSNR (dB){'/SSIM' * with_ssim} over {data_and_scans(rows, record)}.",
+        layout.caption,
+        f"{statistic} {metrics} over {data_and_scans(rows, record)}.",
         "One measurement an image." if (rows.protocol == "single").all() else REDRAWN,
     ]
     if weights := [name for name in done.weights.unique() if name]:

@@ -24,7 +24,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Value:
-    """A cell: PSNR, perhaps SSIM, and any of the marks in `LEGENDS`."""
+    """A cell: a figure for each metric, and any of the marks in `LEGENDS`."""
 
     figures: tuple[Figure, ...]
     mark: str = ""

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from bench.reporting.statistics import SCAN
-
-MEASUREMENT = [name for name in SCAN if name != "backbone"]
+from bench.reporting.statistics import MEASUREMENT
 
 
 def comparable(rows: pd.DataFrame, place: Sequence[str]) -> pd.DataFrame:

@@ -29,7 +29,7 @@ DPI = 130
 
 def _title(setting: pd.Series) -> str:
     noise = f", noise {setting.noise}" if pd.isna(setting.views) else ""
-    redrawn = ", redrawn" * (setting.protocol == "redrawn")
+    redrawn = ", redrawn" if setting.protocol == "redrawn" else ""
     return f"{setting.dataset}, {setting.backbone}\n{setting.sampling}, {setting.level}{noise}{redrawn}"
 
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from bench.reporting.captions import data_and_scans
 from bench.reporting.cells import DASH, SHORT, Heading, Table, Value, interval, legend, number, plain
+from bench.reporting.conventions import unit_of
 from bench.reporting.names import headings
-from bench.reporting.statistics import METHOD, SCAN, controls, estimate, paired
+from bench.reporting.statistics import MEASUREMENT, METHOD, SCAN, controls, estimate, paired
 
 BOUNDS = {"mean": "", "low": "_low", "high": "_high"}
 GAINS = {
@@ -23,14 +24,12 @@ def tied_with_best(rows: pd.DataFrame, means: pd.DataFrame, dimensions: list[str
     place = [dimension for dimension in dimensions if dimension != "label"]
     leading = means[means.ok & ~means.oracle].sort_values("psnr", ascending=False, kind="stable")
     best = rows.merge((leading.drop_duplicates(place) if place else leading[:1])[dimensions])
-    behind = estimate(rows, paired(rows, best, [name for name in SCAN if name != "backbone"]), dimensions).reset_index(
-        drop=True
-    )
+    behind = estimate(rows, paired(rows, best, MEASUREMENT), dimensions).reset_index(drop=True)
     return (behind["mean"] < 0) & ~(behind.high < 0) & ~means.oracle
 
 
 def _figures(cell: Mapping[str, Any], kind: str, mark: str = "") -> list[Value]:
-    sign = "+" * (kind != "psnr")
+    sign = "" if kind == "psnr" else "+"
     return [plain(number(cell[kind], sign), mark), plain(interval(cell[f"{kind}_low"], cell[f"{kind}_high"], sign))]
 
 
@@ -59,13 +58,17 @@ def intervals_table(
     gains = [kind for kind in found if kind != "psnr" and numbers[kind].notna().any()]
     body: list[tuple[Heading, list[Value]]] = []
     for cell in numbers[numbers.psnr.notna()].to_dict("records"):
-        figures = _figures(cell, "psnr", SHORT * cell["below_budget"])
+        figures = _figures(cell, "psnr", SHORT if cell["below_budget"] else "")
         for kind in gains:
-            figures += _figures(cell, kind) + [plain(number(cell["worst_gain"], "+"))] * (kind == "gain")
+            figures += _figures(cell, kind)
+            if kind == "gain":
+                figures.append(plain(number(cell["worst_gain"], "+")))
         body.append((tuple(cell[dimension] for dimension in dimensions), [*figures, plain(cell["resampled"])]))
-    titles = {"gain": ["Gain", "Interval", "Worst image"], "total": ["Total", "Interval"]}
+    titles = {"gain": ["Gain", "Interval", f"Worst {unit_of(rows)}"], "total": ["Total", "Interval"]}
     columns = ["PSNR", "Interval", *(title for kind in gains for title in titles[kind]), "Over"]
     caption = f"Error bars of {name}, in dB: {data_and_scans(rows, record)}. {METHOD}."
-    caption += f" {GAINS[protocol]}" * (bool(gains) or protocol == "redrawn") + legend(body)
+    if gains or protocol == "redrawn":
+        caption += f" {GAINS[protocol]}"
+    caption += legend(body)
     stub = tuple(headings(rows)[dimension] for dimension in dimensions)
     return Table(f"{name}_intervals", caption, stub, [(title,) for title in columns], body, numbers)

@@ -64,7 +64,7 @@ def latex_table(table: Table) -> str:
         shown = ["" if stub[: i + 1] == previous[: i + 1] else escape(name) for i, name in enumerate(stub)]
         lines.append(" & ".join([*shown, *map(_value, values)]) + r" \\")
         previous = stub
-    legend = r" \textbf{Best} and \underline{second best}." * table.ranked
+    legend = r" \textbf{Best} and \underline{second best}." if table.ranked else ""
     return "\n".join(
         [
             r"\begin{table}[tb]",

@@ -13,7 +13,20 @@ HEADINGS = {
     "backbone": "Backbone",
     "label": "Method",
 }
-MASKS = {"gaussian": "Gaussian", "radial": "Radial", "poisson": "Poisson", "uniform": "Uniform"}
+MASKS = {
+    "gaussian": "Gaussian",
+    "radial": "Radial",
+    "poisson": "Poisson",
+    "uniform": "Uniform",
+    "equispaced": "Equispaced",
+    "random_lines": "Random lines",
+    "own": "The file's own",
+}
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as ``1 image`` or ``3 images``."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _ratios(values: pd.Series) -> dict[float, str]:

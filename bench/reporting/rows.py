@@ -54,6 +54,17 @@ def computed_by(record: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [each for index, each in enumerate(found) if each not in found[:index]]
 
 
+def json_field(texts: pd.Series, name: str) -> pd.Series:
+    """One field of each row's ``options`` or ``notes``; None where it has none."""
+    values = {}
+    for text in texts.dropna().unique():
+        try:
+            values[text] = json.loads(text or "{}").get(name)
+        except (ValueError, AttributeError):
+            raise UsageError(f"a row's options and notes must be JSON objects; one is {text!r}") from None
+    return texts.astype(object).map(values.get)
+
+
 def on_short_backbone(rows: pd.DataFrame) -> pd.Series:
     """Whether each row starts from the sweep's backbone, and that had less training than the paper's."""
     return rows.short_training & (rows.weights == rows.backbone)

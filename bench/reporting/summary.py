@@ -53,7 +53,7 @@ def summary_tables(name: str, rows: pd.DataFrame, matched: str | None, record: M
     body: list[tuple[Heading, list[Value]]] = []
     for label, own in whole.iterrows():
         sums = [
-            plain(number(own.gain, "+"), SHORT * own.below_budget),
+            plain(number(own.gain, "+"), SHORT if own.below_budget else ""),
             plain(interval(own.gain_low, own.gain_high, "+")),
             plain(number(own.worst_gain, "+")),
             plain(number(own.seconds)),

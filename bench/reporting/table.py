@@ -8,14 +8,15 @@ import pandas as pd
 from bench.reporting.captions import caption, timed_on
 from bench.reporting.cells import DASH, SHORT, TIED, UNCONVERGED, Figure, Heading, Table, Value, legend, plain
 from bench.reporting.comparable import comparable
+from bench.reporting.conventions import METRICS, in_convention
 from bench.reporting.intervals import intervals_table, tied_with_best
 from bench.reporting.layout import Layout
+from bench.reporting.means import FLAGS, cell_means
 from bench.reporting.names import HEADINGS, headings, named
+from bench.reporting.paired_tests import paired_tests_table
 from bench.reporting.published import published_cells
-from bench.reporting.rows import below_budget
 from bench.reporting.summary import summary_tables
-
-DIGITS = {"psnr": 2, "ssim": 3}
+from bench.settings import validated
 
 
 def _row_dimensions(rows: pd.DataFrame, layout: Layout) -> list[str]:
@@ -32,34 +33,26 @@ def _row_dimensions(rows: pd.DataFrame, layout: Layout) -> list[str]:
     return chosen
 
 
-def _means(rows: pd.DataFrame, dimensions: list[str], ranked: bool) -> pd.DataFrame:
-    """A cell has figures only if all its images do: never a mean over those that survived."""
-    flagged = rows.assign(
-        ok=(rows.status == "ok") & rows.psnr.notna(),
-        failed=rows.status == "failed",
-        unconverged=rows.notes.str.contains('"converged": false', regex=False),
-        short=below_budget(rows),
-    )
-    how = dict.fromkeys(("psnr", "ssim", "seconds", "parameters"), "mean") | {"ok": "all", "sample": "nunique"}
-    how |= dict.fromkeys(("failed", "unconverged", "short", "oracle"), "any") | {"group": "first"}
-    means = flagged.groupby(dimensions, sort=False).agg(how).rename(columns={"sample": "images"}).reset_index()
-    means["published"] = means["tied"] = False
-    rivals = [means[dimension] for dimension in dimensions if dimension != "label"] or [means.index * 0]
-    for metric, digits in DIGITS.items():
-        means[metric] = means[metric].where(means.ok)
-        peers = means[metric].round(digits).where(~means.oracle).groupby(rivals)
-        rank, count = peers.rank("dense", ascending=False), peers.transform("count")
-        means[f"{metric}_rank"] = rank.where((rank <= 2) & (rank < count) & ranked, 0).astype(int)
-    return means
+def _figure(cell: Mapping[str, Any], metric: str, with_deviation: bool) -> Figure:
+    digits = 2 if cell["published"] else METRICS[metric].digits
+
+    def printed(value: float) -> str:
+        if pd.isna(value):
+            return DASH
+        return f"{value:.{digits}f}" if metric == "psnr" else f"{value:.{digits}f}".removeprefix("0")
+
+    text = printed(cell[metric])
+    if with_deviation and pd.notna(cell[f"{metric}_sd"]):
+        text += f" ± {printed(cell[f'{metric}_sd'])}"
+    return Figure(text, cell[f"{metric}_rank"])
 
 
-def _value(cell: Mapping[str, Any] | None, with_ssim: bool) -> Value:
+def _value(cell: Mapping[str, Any] | None, layout: Layout) -> Value:
     if cell is None or not cell["ok"]:
         return plain("failed" if cell and cell["failed"] else DASH)
-    figures = [Figure(f"{cell['psnr']:.2f}", cell["psnr_rank"])]
-    if with_ssim:
-        figures.append(Figure(f"{cell['ssim']:.{2 if cell['published'] else 3}f}".removeprefix("0"), cell["ssim_rank"]))
-    return Value(tuple(figures), UNCONVERGED * cell["unconverged"] + SHORT * cell["short"] + TIED * cell["tied"])
+    figures = tuple(_figure(cell, metric, layout.sd) for metric in layout.shown_metrics)
+    marks = {"unconverged": UNCONVERGED, "short": SHORT, "tied": TIED}
+    return Value(figures, "".join(mark for flag, mark in marks.items() if cell[flag]))
 
 
 def _extra(kind: str, cells: pd.DataFrame, first: pd.DataFrame) -> tuple[str, Value]:
@@ -82,77 +75,120 @@ def _grouped(headings: list[Heading]) -> list[Heading]:
     return sorted(dict.fromkeys(headings), key=lambda h: [order[h[: depth + 1]] for depth in range(len(h))])
 
 
+def _with_published(means: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
+    """The paper's figures join the measured ones, without marks or ranks."""
+    unmarked = dict.fromkeys((*FLAGS, "tied"), False)
+    unranked = {name: 0 for name in means if name.endswith("_rank")}
+    quoted = printed.assign(group="Published", published=True, ok=True, **unmarked, **unranked)
+    return pd.concat([means, quoted], ignore_index=True)
+
+
+def _grid(
+    means: pd.DataFrame, down: list[str], across: list[str], layout: Layout
+) -> tuple[list[Heading], list[tuple[Heading, list[Value]]]]:
+    """The headings of the columns, and each row's heading and values."""
+    cells = {}
+    for cell in means.to_dict("records"):
+        cells[tuple(cell[name] for name in down), tuple(cell[name] for name in across)] = cell
+    stubs = _grouped([stub for stub, _ in cells])
+    columns = _grouped([column for _, column in cells])
+    body = [(stub, [_value(cells.get((stub, column)), layout) for column in columns]) for stub in stubs]
+    for kind in layout.extras:
+        by_row = {stub: group.set_index(across) for stub, group in means.groupby(down)}
+        for stub, values in body:
+            heading, value = _extra(kind, by_row[stub], by_row[stubs[0]])
+            values.append(value)
+        blanks = ["" for _ in across[1:]]
+        columns.append((*blanks, heading))
+    return columns, body
+
+
+def _numbers(means: pd.DataFrame, dimensions: list[str], layout: Layout) -> pd.DataFrame:
+    """The table's CSV."""
+    figures = list(dict.fromkeys(("psnr", "ssim", *layout.shown_metrics)))
+    if layout.sd:
+        figures += [f"{metric}_sd" for metric in figures]
+    status = means.ok.map({True: "ok", False: "not measured"})
+    status = status.mask(means.failed, "failed").mask(means.published, "published")
+    numbers = means[[*dimensions, *figures, "images"]].assign(status=status, below_budget=means.short)
+    if layout.convention != "image":
+        numbers["convention"] = layout.convention
+    if layout.ties:
+        numbers["tied"] = means.tied
+    return numbers
+
+
 def _table(
     name: str, layout: Layout, rows: pd.DataFrame, run: pd.DataFrame, record: Mapping[str, Any], published: bool
 ) -> Table:
     down, across = _row_dimensions(rows, layout), list[str](layout.columns)
-    place = [dimension for dimension in down + across if dimension != "label"]
+    dimensions = down + across
+    place = [dimension for dimension in dimensions if dimension != "label"]
     alike = comparable(rows, ["protocol", *place])
     ranked = bool((rows.protocol == "single").all())
-    means = _means(alike.assign(oracle=rows.oracle | (rows.label == layout.matched)), down + across, ranked)
-    intervals = intervals_table(name, rows, run, means, down + across, record)
+    is_yardstick = rows.oracle | (rows.label == layout.matched)
+    means = cell_means(alike.assign(oracle=is_yardstick), dimensions, layout.shown_metrics, ranked)
+    intervals = intervals_table(name, rows, run, means, dimensions, record)
     if layout.ties and ranked and "label" in means:
-        means["tied"] = tied_with_best(alike, means, down + across)
-    places = means[place].drop_duplicates()
-    printed = published_cells(
-        record["config"]["suite"], name.removesuffix("_redrawn"), places, None if published else layout.published
-    )
-    if quoting := len(printed) > 0 and "label" in means:
-        unranked = dict.fromkeys(("failed", "unconverged", "short", "tied"), False) | {"psnr_rank": 0, "ssim_rank": 0}
-        means = pd.concat(
-            [means, printed.assign(group="Published", published=True, ok=True, **unranked)], ignore_index=True
-        )
-    across = ["group", "label"] if across == ["label"] and means.group.nunique() > 1 else across
-    cells = {(tuple(c[d] for d in down), tuple(c[d] for d in across)): c for c in means.to_dict("records")}
-    stubs, columns = (_grouped([key[side] for key in cells]) for side in (0, 1))
-    body = [(stub, [_value(cells.get((stub, column)), layout.ssim) for column in columns]) for stub in stubs]
-    by_row = {stub: group.set_index(across) for stub, group in means.groupby(down)} if layout.extras else {}
-    for kind in layout.extras:
-        for stub, values in body:
-            heading, value = _extra(kind, by_row[stub], by_row[stubs[0]])
-            values.append(value)
-        columns.append(("",) * (len(across) - 1) + (heading,))
-    text = caption(layout.caption, rows, record, layout.ssim)
+        means["tied"] = tied_with_best(alike, means, dimensions)
+
+    text = caption(layout, rows, record)
     if not alike.status.equals(rows.status):
         text += " A method that lacks some of the scans that its rivals have is a dash."
     if "seconds" in layout.extras:
         text += f" {timed_on(rows)}"
-    if quoting:
+
+    suite, labels = record["config"]["suite"], None if published else layout.published
+    printed = published_cells(suite, name.removesuffix("_redrawn"), means[place].drop_duplicates(), labels)
+    if len(printed) and "label" in means and layout.convention == "image":
+        means = _with_published(means, printed)
         text += " Published figures are those of AdaptNet's paper, on its own images and weights, and are not ranked."
-    stub = tuple(headings(rows)[dimension] for dimension in down)
-    numbers = means[[*down, *layout.columns, "psnr", "ssim", "images"]].assign(
-        status=means.ok.map({True: "ok", False: "not measured"})
-        .mask(means.failed, "failed")
-        .mask(means.published, "published"),
-        below_budget=means.short,
-        **({"tied": means.tied} if layout.ties else {}),
-    )
+
+    is_grouped = across == ["label"] and means.group.nunique() > 1
+    columns, body = _grid(means, down, ["group", "label"] if is_grouped else across, layout)
     return Table(
         name,
-        text + legend(body),
-        stub,
-        columns,
-        body,
-        numbers,
-        bool(means.psnr_rank.any()),
-        "group" in across,
-        intervals,
+        caption=text + legend(body),
+        stub=tuple(headings(rows)[dimension] for dimension in down),
+        columns=columns,
+        rows=body,
+        means=_numbers(means, dimensions, layout),
+        ranked=any(means[f"{metric}_rank"].any() for metric in layout.shown_metrics),
+        grouped=is_grouped,
+        intervals=intervals,
     )
+
+
+def _companions(name: str, layout: Layout, rows: pd.DataFrame, record: Mapping[str, Any]) -> list[Table]:
+    """The further tables that a layout asks for, of its `named` rows under the protocol ``single``."""
+    tables = []
+    if layout.summary:
+        tables += summary_tables(name, comparable(rows, ["part"]), layout.matched, record)
+    if layout.tests or layout.against:
+        dimensions = [*_row_dimensions(rows, layout), *layout.columns]
+        if tests := paired_tests_table(name, layout, rows, dimensions, record):
+            tables.append(tests)
+    return tables
 
 
 def build_tables(
-    rows: pd.DataFrame, record: Mapping[str, Any], published: bool = False, ties: bool = False
+    rows: pd.DataFrame, record: Mapping[str, Any], published: bool = False, ties: bool = False, **options: Any
 ) -> list[Table]:
-    """The run's tables; each protocol gets its own. ``published`` adds all the paper's figures for the same cells."""
+    """The run's tables; each protocol gets its own. ``published`` adds all the paper's figures for the same cells.
+
+    ``ties`` and any ``options`` replace those fields in every `Layout`.
+    """
     layouts = record["config"]["tables"] or {"table": {"caption": record["config"]["title"]}}
-    tables, run = [], named(rows)
+    if ties:
+        options["ties"] = True
+    tables = []
     for name, values in layouts.items():
-        layout = Layout(**values | ({"ties": True} if ties else {}))
-        chosen = rows[rows.part.isin(layout.parts)] if layout.parts else rows
+        layout = validated(Layout, values | options, f"the table {name}")
+        run = in_convention(rows, layout.convention)
+        chosen = run[run.part.isin(layout.parts)] if layout.parts else run
         for protocol, group in chosen.groupby("protocol", sort=False):
-            shown = named(group)
             title = name if protocol == "single" else f"{name}_{protocol}"
-            tables.append(_table(title, layout, shown, run, record, published))
-            if layout.summary and protocol == "single":
-                tables += summary_tables(name, comparable(shown, ["part"]), layout.matched, record)
+            tables.append(_table(title, layout, named(group), named(run), record, published))
+            if protocol == "single":
+                tables += _companions(name, layout, named(group), record)
     return tables

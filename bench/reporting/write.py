@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
@@ -14,6 +15,8 @@ from bench.reporting.outputs import restore_lists
 from bench.reporting.rows import RunFolder
 from bench.reporting.shared import SharedRun
 from bench.reporting.table import build_tables
+
+SMALL_FIGURES = ("nmse", "nmse_sd", "difference", "p", "p_holm")
 
 
 def _grid(table: Table, styles: tuple[str, str, str], escape: Callable[[str], str], joint: str, form: str) -> str:
@@ -34,26 +37,28 @@ def _escape_markdown(text: str) -> str:
 
 def markdown_table(table: Table) -> str:
     grid = _grid(table, ("{}", "**{}**", "<ins>{}</ins>"), _escape_markdown, " ", "github")
-    return f"{grid}\n\n{_escape_markdown(table.caption)}{' **Best** and <ins>second best</ins>.' * table.ranked}\n"
+    legend = " **Best** and <ins>second best</ins>." if table.ranked else ""
+    return f"{grid}\n\n{_escape_markdown(table.caption)}{legend}\n"
 
 
 def terminal_table(table: Table) -> str:
     grid = _grid(table, ("{}", "{}*", "{}+"), lambda text: " ".join(text.split()), "\n", "simple")
-    return f"\n{grid}\n\n{table.caption}{' * Best, + second best.' * table.ranked}\n"
+    legend = " * Best, + second best." if table.ranked else ""
+    return f"\n{grid}\n\n{table.caption}{legend}\n"
 
 
 def csv_text(frame: pd.DataFrame) -> str:
     text = frame.select_dtypes(exclude=["number", "bool"])
-    return (
-        frame.assign(**{name: as_text(text[name]) for name in text}).round(4).to_csv(index=False, lineterminator="\n")
-    )
+    digits = {name: 8 if name in SMALL_FIGURES else 4 for name in frame}
+    rounded = frame.assign(**{name: as_text(text[name]) for name in text}).round(digits)
+    return rounded.to_csv(index=False, lineterminator="\n")
 
 
-def write_tables(folder: RunFolder, published: bool = False, ties: bool = False) -> str:
-    """Write ``tables/`` from the stored rows, and return the tables as text."""
+def write_tables(folder: RunFolder, published: bool = False, ties: bool = False, **options: Any) -> str:
+    """Write ``tables/`` from the stored rows, and return the tables as text. ``options`` are as in `build_tables`."""
     run = SharedRun(folder.path)
     record = run.record()
-    built = build_tables(run.rows(), record, published, ties)
+    built = build_tables(run.rows(), record, published, ties, **options)
     tables = [table for main in built for table in main.with_intervals]
     files = {"document.tex": latex_document(tables)}
     for table in tables:

@@ -74,3 +74,15 @@ def test_a_constant_image_survives_the_published_masks(name):
     physics = bench.MRI(read_mask(Path(os.environ["BENCH_DATA"], name)))
     x = torch.ones(1, 1, *physics.size)
     torch.testing.assert_close(physics.start(physics.measure(x)), x)
+
+
+@pytest.mark.parametrize("kind", ["equispaced", "random_lines"])
+@pytest.mark.parametrize(("ratio", "central"), [(1 / 4, slice(170, 199)), (1 / 8, slice(177, 192))])
+def test_fastmris_masks_have_its_centre_and_its_acceleration(kind, ratio, central):
+    """Of 368 columns fastMRI takes round(0.08 x 368) = 29 or round(0.04 x 368) = 15, from (368 - n + 1) // 2."""
+    masks = np.stack([bench.make_mask(kind, (4, 368), ratio, seed).numpy() for seed in range(40)])
+    assert (masks == masks[:, :1]).all()
+    assert np.flatnonzero(masks[:, 0].all(0)).tolist() == list(range(368)[central])
+    assert abs(masks[:, 0].sum(1) - ratio * 368).max() <= 1
+    gaps = np.diff(np.flatnonzero(masks[0, 0, : central.start]))
+    assert (np.ptp(gaps) <= 1) == (kind == "equispaced")
