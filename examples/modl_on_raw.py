@@ -1,17 +1,17 @@
 """Train a small MoDL on simulated coils, then score it on real k-space, frozen and adapted: runs/modl/tables/raw.tex"""
 
-import sigpy.mri
 import torch
 from hydra.utils import instantiate
 
 import bench
 from bench.data.datasets import open_dataset
+from bench.physics.coils import birdcage_maps
 
 denoiser = {"_target_": "deepinv.models.DnCNN", "in_channels": 2, "out_channels": 2, "depth": 5, "nf": 24}
 modl = {"_target_": "deepinv.models.MoDL", "denoiser": denoiser | {"pretrained": None}, "num_iter": 4}
 
 torch.manual_seed(0)
-model, brain, maps = instantiate(modl), open_dataset("brain"), sigpy.mri.birdcage_maps((4, 64, 64))
+model, brain, maps = instantiate(modl), open_dataset("brain"), birdcage_maps(4, (64, 64))
 images = torch.stack([torch.from_numpy(brain.image(sample)) for sample in brain.samples("train")])
 rates = [{"params": model.prior.parameters(), "lr": 1e-3}, {"params": model.params_algo.parameters(), "lr": 2e-2}]
 optimiser = torch.optim.Adam(rates)

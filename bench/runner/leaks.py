@@ -11,10 +11,12 @@ from bench.training.data import file_fingerprint, image_fingerprint
 
 def refuse_seen_images(dataset: Dataset, samples: Sequence[Sample], models: Iterable[Weights]) -> None:
     """Images are compared by content, so no name, folder or size hides one."""
+    seen_by = {weights: weights.seen.union(weights.record.seen or ()) for weights in models}
+    if not any(seen_by.values()):
+        return
     of_file = functools.cache(file_fingerprint)
     fingerprints = {sample: {of_file(sample.path), image_fingerprint(dataset, sample)} for sample in samples}
-    for weights in models:
-        seen = weights.seen.union(weights.record.seen or ())
+    for weights, seen in seen_by.items():
         if leaked := [sample for sample in samples if fingerprints[sample] & seen]:
             name = dataset.origin or dataset.name
             raise UsageError(

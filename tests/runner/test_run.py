@@ -56,11 +56,11 @@ def holds(call, truth):
 
 
 def test_a_method_gets_the_kept_samples_of_measured_kspace_and_nothing_of_the_others(spy, raw, tmp_path, kspace_of):
-    kspace = kspace_of(1)[0]
+    kspace, method_class("spy").needs = kspace_of(1)[0], None
     np.save(tmp_path / "scan.npy", kspace)
     raw(methods="spy", datasets=tmp_path / "scan.npy")
-    kept = spy[0].physics.mask[0, 0].numpy() != 0
-    assert kept.mean() == 0.5
+    kept = spy[0].physics.mask[0, 0] != 0
+    assert kept.float().mean() == 0.5
     assert not spy[0].y[..., ~kept].any()
     assert not any(isinstance(item, Truth | np.ndarray) for item in reachable_arrays(spy[0]))
 
