@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy.signal import convolve2d
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from bench.metrics import psnr, ssim
+from bench.metrics import hfen, nmse, psnr, scores, ssim
 
 
 @pytest.mark.parametrize("peak", [1, 0.1])

@@ -18,7 +18,7 @@ def _print_images(dataset: Dataset) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    dataset = open_dataset(arguments.name)
+    dataset = open_dataset(arguments.name, arguments.raw)
     card = dataset.card
     if dataset.root:
         _print_images(dataset)

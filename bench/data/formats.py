@@ -233,9 +233,8 @@ def read_array(path: Path, key: str | None = None, reader: Reader | None = None)
         array = reader(path, key)
         finite = np.isfinite(array).all()
     if not finite:
-        raise UsageError(
-            f"{path}: holds NaN or infinite values, first at index {np.argwhere(~np.isfinite(array))[0].tolist()}"
-        )
+        first = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise UsageError(f"{path}: holds NaN or infinite values, first at index {first}")
     return array
 
 

@@ -110,12 +110,18 @@ def _central_lines(size: Size, count: int) -> tuple[np.ndarray, float]:
 
 
 def _equispaced(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
-    """fastMRI's ``equispaced_fraction``: its centre, then columns at one spacing from a random offset."""
-    columns, share = _central_lines(size, count)
-    if share:
-        offset = rng.integers(round(1 / share))
+    """fastMRI's ``equispaced_fraction``: its centre, then columns at one spacing from a random offset.
+
+    Only the offsets that meet the count to within one column are drawn, or else those that come nearest.
+    """
+    centre, share = _central_lines(size, count)
+    if not share:
+        return np.tile(centre, (size[0], 1))
+    choices = np.tile(centre, (round(1 / share), 1))
+    for offset, columns in enumerate(choices):
         columns[np.rint(np.arange(offset, size[1] - 0.5, 1 / share)).astype(int)] = True
-    return np.tile(columns, (size[0], 1))
+    misses = abs(choices.sum(1) - count / size[0])
+    return np.tile(rng.choice(choices[misses <= max(1, misses.min())]), (size[0], 1))
 
 
 def _random_lines(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -10,8 +10,6 @@ from torch import Tensor
 from bench.errors import UsageError, unknown
 from bench.physics.cartesian import Cartesian, checked_mask
 from bench.physics.fourier import PLANE, mirror
-from bench.physics.fourier import centred_fft as centred_fft
-from bench.physics.fourier import centred_ifft as centred_ifft
 from bench.physics.linear import apply_linear
 from bench.physics.masks import sampling_mask
 from bench.streams import Streams

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import sigpy.mri
 import torch
 
 import bench
@@ -8,9 +7,10 @@ from bench.physics.coils import birdcage_maps
 
 
 @pytest.mark.parametrize("size", [(16, 16), (17, 19)])
-def test_forward_matches_sigpy_and_the_adjoint_is_exact(images, size):
+def test_forward_matches_numpy_and_the_adjoint_is_exact(images, size):
     mask, maps, x = bench.make_mask("gaussian", size), birdcage_maps(4, size), images(size, 1)
-    physics, theirs = bench.CoilMRI(mask, maps), sigpy.mri.linop.Sense(maps.numpy())(x[0, 0].numpy().astype(complex))
+    physics, coil_images = bench.CoilMRI(mask, maps), np.fft.ifftshift((maps * x[0]).numpy(), (1, 2))
+    theirs = np.fft.fftshift(np.fft.fft2(coil_images, norm="ortho"), (1, 2))
     y = physics.A(x)
     np.testing.assert_allclose(torch.complex(*y[0].chunk(2)), theirs * mask.numpy(), atol=1e-5)
     torch.testing.assert_close((y * y.flip(1)).sum(), (x * physics.A_adjoint(y.flip(1))).sum())

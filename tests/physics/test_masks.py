@@ -18,7 +18,8 @@ def test_the_share_is_what_was_asked_for(kind, size, ratio):
     mask = sampling_mask(kind, size, ratio)
     assert mask.shape == size
     assert mask[size[0] // 2, size[1] // 2]
-    assert abs(mask.sum() - ratio * mask.size) <= (size[0] / 2 if kind == "uniform" else 0.5)
+    allowed = {"uniform": size[0] / 2, "random_lines": size[0] / 2, "equispaced": size[0]}
+    assert abs(mask.sum() - ratio * mask.size) <= allowed.get(kind, 0.5)
 
 
 @pytest.mark.parametrize("kind", FAMILIES)

@@ -70,5 +70,6 @@ def test_the_mean_over_parts_weighs_them_alike_and_its_interval_covers():
     rows = pd.DataFrame({"label": range(count)}).merge(scans, "cross")
     own = rng.normal(0, 0.5, (count, 28))[rows.label, rows.groupby("sample").ngroup()]
     rows["gain"] = rows.part.map({"p": 0, "q": 1, "r": 5}) + own + rng.normal(0, 0.1, len(rows))
-    found = overall(rows.assign(subject="s", seconds=1, steps=0, full_budget=0, short_training=False, weights="b"))
+    rows = rows.assign(subject="s", seconds=1, steps=0, full_budget=0, short_training=False)
+    found = overall(rows.assign(weights="b", backbone="b"))
     assert ((found.gain_low <= 2) & (found.gain_high >= 2)).mean() == pytest.approx(0.95, abs=0.03)
