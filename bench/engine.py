@@ -14,7 +14,8 @@ from bench.devices import without_tf32
 from bench.kernels.graph import can_capture
 from bench.kernels.heap import retained_heap
 from bench.models.network import EngineChoice
-from bench.models.precision import speed_up
+from bench.models.precision import Faster, speed_up
+from bench.models.recompute import recomputable
 from bench.models.stack import ConvStack, NeedsSingleImages, is_altered
 from bench.physics.base import Physics
 
@@ -34,6 +35,7 @@ class Engine(EngineChoice):
     """
 
     _singly: bool = False
+    _recomputes: bool = False
     _kept: weakref.WeakKeyDictionary[nn.Module, dict[object, Any]] | None = None
 
     @property
@@ -53,6 +55,12 @@ class Engine(EngineChoice):
         """This engine, taking one image at a time."""
         engine = self.model_copy()
         engine._singly = True
+        return engine
+
+    def recomputing(self) -> Self:
+        """This engine, trading time for memory as `bench.models.recompute` does."""
+        engine = self.model_copy()
+        engine._recomputes = True
         return engine
 
     def suited_to(self, model: nn.Module | None) -> Self:
@@ -108,6 +116,8 @@ class Engine(EngineChoice):
                     stack.fused = torch.float32 if stack.exact else dtype
                 elif self.name == "compiled" and not stack.exact:
                     stack.forward = _under_autocast(stack.forward, device, dtype)  # type: ignore[assignment]
+        for stack in recomputable(network):
+            stack.recomputes |= self._recomputes
         if self._singly and not isinstance(network, torch.jit.ScriptModule):  # which takes no hooks, and no physics
             network.register_forward_pre_hook(_with_own_physics, prepend=True)
         if self.name == "compiled":
@@ -124,8 +134,8 @@ class Engine(EngineChoice):
             kept[device] = self.prepare(model, device).eval().requires_grad_(False)
         return kept[device]
 
-    def speed_up(self, network: nn.Module, y: Tensor, physics: Physics) -> torch.dtype | None:
-        """Try faster convolutions on a prepared network that the kernels do not cover, and return their type."""
+    def speed_up(self, network: nn.Module, y: Tensor, physics: Physics) -> Faster | None:
+        """Try faster convolutions on a prepared network that the kernels do not cover."""
         if self.name != "fast" or self.batches:
             return None
         return speed_up(network, lambda: network(y, physics), self.dtype(y.device))

@@ -1,6 +1,7 @@
 """`adapt` for methods that work on a `Problem`: the checks, the engine, and the batches."""
 
 import functools
+import gc
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from bench.adaptation.problem import Problem
 from bench.adaptation.scans import Part, Scans, joined, members
 from bench.engine import Engine, engine_of, is_known
 from bench.errors import UsageError
+from bench.models.recompute import recomputable
 from bench.models.stack import NeedsSingleImages
 from bench.physics.base import Physics
 from bench.physics.wrapped import Wrapped
@@ -60,15 +62,23 @@ class BatchedMethod(Method):
             raise
 
     def _on_engine(self, work: Callable[[Engine], T], model: Any, scans: Scans, engine: Engine | None) -> T:
-        """``work(engine)``, and again with one image at a time if whole batches turn out to be impossible."""
+        """``work(engine)``. It starts over if whole batches are impossible, or if one image does not fit in memory."""
         model = model if self.needs else None
         engine = engine or engine_of(model)
         with engine.working(scans.y.device), torch.inference_mode(False), torch.no_grad():
-            try:
-                return work(engine.suited_to(model))
-            except NeedsSingleImages:
-                pass  # leaving the handler frees what the first attempt held
-            return work(engine.singly())
+            engine, can_recompute = engine.suited_to(model), model is not None and bool(recomputable(model))
+            while True:
+                try:
+                    return work(engine)
+                except NeedsSingleImages:
+                    if not engine.batches:
+                        raise
+                    engine = engine.singly()
+                except torch.OutOfMemoryError:
+                    if not can_recompute:
+                        raise
+                    engine, can_recompute = engine.recomputing(), False
+                gc.collect()  # the failed attempt's activations may hang in cycles of references
 
     def _check_own_backbone(self, model: Any, scans: Scans) -> None:
         if self.needs == "backbone" and not is_known(model):

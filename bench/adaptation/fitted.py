@@ -108,8 +108,8 @@ class FittedMethod(BatchedMethod):
             self._check_own_backbone(model, scans)
             problem = scans.problem([0], engine)
             network = self.network(model, problem)
-            problem.speed_up(network)
-            self._load(state, _moving(network, engine))
+            with problem.faster(network):  # as in the fit, the first pass has the weights that it started from
+                self._load(state, _moving(network, engine))
             notes = {**state.notes, **problem.computed_with}
             return self._answer_all(network, model, state.adapted, notes, scans, scans.everything, engine).result
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import torch
@@ -128,9 +129,14 @@ class Problem:
         self._stacks += [module for module in network.modules() if isinstance(module, ConvStack)]
         return network
 
-    def speed_up(self, network: nn.Module) -> None:
-        """Let the engine try faster convolutions on ``network(y, physics)``. `fit` does so by itself."""
-        self._dtype = self.engine.speed_up(network, self.y, self.physics) or self._dtype
+    @contextmanager
+    def faster(self, network: nn.Module) -> Iterator[None]:
+        """Let the engine try faster convolutions on ``network(y, physics)``. They stay if an answer can bear them."""
+        faster = self.engine.speed_up(network, self.y, self.physics)
+        yield
+        if faster:
+            self._dtype = faster.dtype
+            faster.before_answer()
 
     def fit(
         self,
@@ -162,8 +168,6 @@ class Problem:
         """
         if self.engine.batches and (optimiser not in ELEMENTWISE or any(map(is_altered, network.modules()))):
             raise NeedsSingleImages
-        if curve and not preview:
-            self.speed_up(network)
         captured = static and optimiser in FUSED and self.physics.capturable and self.engine.captures(self.y.device)
         rate_of = lr if callable(lr) else lambda name: lr
         fused, decay_steps = self.engine.fuses_optimiser, steps if decay else 0
@@ -179,14 +183,16 @@ class Problem:
                 stop.offer(self.validate(validation))
 
         run = Replayed(step, self.streams) if captured else step
-        preview = preview or (lambda: network(self.y, self.physics))
-        for done in self._count(steps, preview if curve else None, stop):
-            if done % every == 0:
-                offer()
-            self.refresh()
-            run()
-            descent.lower_rates()
-        offer()
+        shown = (preview or (lambda: network(self.y, self.physics))) if curve else None
+        is_reconstructor = curve and not preview
+        with self.faster(network) if is_reconstructor else nullcontext():
+            for done in self._count(steps, shown, stop):
+                if done % every == 0:
+                    offer()
+                self.refresh()
+                run()
+                descent.lower_rates()
+            offer()
         if self._if_used:
             descent.overlook_unreached()
         if steps:

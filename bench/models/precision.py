@@ -1,6 +1,7 @@
 """Faster convolutions for any network: reduced precision and channels-last, as far as a first pass allows."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,7 +10,9 @@ from torch import Tensor, nn
 
 from bench.models.stack import ConvStack
 
-TOLERANCE = 5e-3  # of the output's norm; it costs under 0.03 dB where the network's own error is 6 % of that norm
+# How far a first pass may be from fp32, as a share of its norm. A fit bears more noise than an answer does.
+FIT_TOLERANCE = 3e-2
+ANSWER_TOLERANCE = 5e-3  # it costs 0.03 dB where the network's own error is 6 % of that norm
 IMAGE_CHANNELS = 4  # a layer with no more outputs than this is taken to give an image, which the physics may get
 
 
@@ -18,6 +21,23 @@ class Way(NamedTuple):
 
     dtype: torch.dtype
     features: torch.dtype
+
+
+class Faster(NamedTuple):
+    """``convs`` now compute in ``dtype``, and the first pass was off by the share ``error``."""
+
+    convs: list[nn.Module]
+    dtype: torch.dtype
+    error: float
+
+    def undo(self) -> None:
+        for conv in self.convs:
+            vars(conv).pop("forward", None)
+
+    def before_answer(self) -> None:
+        """Go back to plain fp32 if the error is too large for an answer."""
+        if self.error > ANSWER_TOLERANCE:
+            self.undo()
 
 
 def _ways(dtype: torch.dtype, device: torch.device) -> list[Way]:
@@ -58,10 +78,10 @@ def _attempt(first_pass: Callable[[], Tensor]) -> Tensor | None:
 
 
 @torch.no_grad()
-def speed_up(network: nn.Module, first_pass: Callable[[], Tensor], dtype: torch.dtype) -> torch.dtype | None:
+def speed_up(network: nn.Module, first_pass: Callable[[], Tensor], dtype: torch.dtype) -> Faster | None:
     """Make the convolutions of ``network`` run in the fastest way in which ``first_pass()`` agrees with plain fp32.
 
-    Returns the type that they now compute in, or None if there was nothing to try.
+    Returns None if there was nothing to try.
     """
     convs = _convolutions(network)
     expected = _attempt(first_pass) if convs else None
@@ -71,8 +91,9 @@ def speed_up(network: nn.Module, first_pass: Callable[[], Tensor], dtype: torch.
         for conv in convs:
             conv.forward = functools.partial(_convolve, conv, way)
         output = _attempt(first_pass)
-        if output is not None and (output - expected).norm() <= TOLERANCE * expected.norm():
-            return way.dtype
-        for conv in convs:
-            del conv.forward
-    return torch.float32
+        error = math.inf if output is None else float((output - expected).norm() / expected.norm())
+        faster = Faster(convs, way.dtype, error)
+        if error <= FIT_TOLERANCE:
+            return faster
+        faster.undo()
+    return Faster([], torch.float32, 0.0)

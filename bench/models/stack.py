@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from bench.kernels.choice import choose_kernels
 from bench.kernels.layer import Layer
@@ -49,6 +50,7 @@ class ConvStack(nn.Module):
     The last has no bias. Weights start at zero. An engine may set ``fused`` to a type, to run the stack through
     `bench.kernels` in it; any parameter may then have a leading axis with one entry for each image. An
     ``exact`` stack is never run in reduced precision. ``kernels`` collects the names of the kernels that it ran on.
+    With ``recomputes`` it keeps only its input for the backward pass.
     """
 
     def __init__(
@@ -57,6 +59,7 @@ class ConvStack(nn.Module):
         super().__init__()
         self.relu, self.exact = tuple(relu), exact
         self.fused: torch.dtype | None = None
+        self.recomputes = False
         self.kernels: set[str] = set()
         # Built on the meta device, since Conv2d's own initialisation draws from the global generator.
         self.convs: Any = nn.ModuleList(
@@ -73,6 +76,12 @@ class ConvStack(nn.Module):
         return type(self) is ConvStack and all(map(_is_plain_convolution, self.convs))
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.recomputes and torch.is_grad_enabled():
+            # Convolutions draw no random numbers, and saving the generators' state cannot be part of a CUDA graph.
+            return checkpoint(self._run, x, use_reentrant=False, preserve_rng_state=False)
+        return self._run(x)
+
+    def _run(self, x: Tensor) -> Tensor:
         if self.fused is not None:
             if not self.fusable:
                 raise NeedsSingleImages

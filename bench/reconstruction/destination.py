@@ -2,12 +2,13 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from bench import atomic, ownership
+from bench.adaptation.state import State
 from bench.errors import UsageError
 from bench.hashing import file_digest
 
@@ -51,9 +52,19 @@ class Destination:
         with atomic.replacing(self._finished / f"{key}.npy") as temporary:
             np.save(temporary, image)
 
+    def state(self, key: str, fit: Callable[[], State]) -> State:
+        """The state that an unfinished call left under this key, or else ``fit()``, which is kept likewise."""
+        path = self._finished / f"{key}.state"
+        with contextlib.suppress(UsageError):  # it is missing or damaged
+            return State.load(path)
+        path.unlink(missing_ok=True)
+        state = fit()
+        state.save(path)
+        return state
+
     def discard_kept(self) -> None:
-        """Remove the single slices, once the output holds them."""
-        for path in self._finished.glob("*.npy"):
+        """Remove the single slices and their state, once the output is written."""
+        for path in [*self._finished.glob("*.npy"), *self._finished.glob("*.state")]:
             path.unlink()
         with contextlib.suppress(OSError):
             self._finished.rmdir()

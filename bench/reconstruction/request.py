@@ -9,7 +9,7 @@ from bench.limits import Side, Steps
 from bench.runner.config import listed
 from bench.settings import Settings
 
-SINOGRAM_KEYS = ("size", "angles", "centre", "counts", "flat", "dark", "projector")
+SINOGRAM_KEYS = ("size", "angles", "centre", "counts", "flat", "dark", "projector", "fit")
 
 
 class Request(Settings):
@@ -18,7 +18,7 @@ class Request(Settings):
     method: str = "auto"
     options: dict[str, Any] = {}
     steps: Steps | None = None
-    backbone: str | None = None
+    backbone: str | dict[str, Any] | None = None
     axes: str | None = None
     slices: tuple[NonNegativeInt, NonNegativeInt] | None = None
     noise: NonNegativeFloat | None = None
@@ -30,6 +30,7 @@ class Request(Settings):
     flat: float | str | None = None
     dark: float | str | None = None
     projector: Literal["auto", "sparse", "fourier"] = "auto"
+    fit: Literal["volume", "slice"] = "volume"
     plugins: Annotated[list[str], BeforeValidator(listed)] = []
     device: str = "auto"
     precision: Literal["auto", "fp32", "bf16"] = "auto"

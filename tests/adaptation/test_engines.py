@@ -117,3 +117,78 @@ def test_a_moving_parameter_that_never_gets_a_gradient_is_named(small_backbone, 
     model.stages[1].forgotten = nn.Parameter(torch.ones(3))
     with pytest.raises(bench.UsageError, match=r"stages\.1\.forgotten in Unrolled never got a gradient"):
         Everything().adapt(model, y, physics, engine=Engine(name=engine))
+
+
+class Own(nn.Module):
+    """A user's network, with ``between`` after its first layer. ``types`` collects those of that layer's output."""
+
+    def __init__(self, between=torch.relu, finish=lambda x, change: x + change / 10):
+        super().__init__()
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            self.first, self.last = nn.Conv2d(1, 8, 3, padding=1), nn.ConvTranspose2d(8, 1, 3, padding=1)
+        self.between, self.finish, self.types = between, finish, []
+        self.first.register_forward_hook(lambda conv, inputs, out: self.types.append(out.dtype))
+
+    def forward(self, y, physics):
+        x = physics.start(y)
+        return self.finish(x, self.last(self.between(self.first(x))))
+
+
+OWN = {  # the network; what its convolutions compute in; and what the first hands on, in the answer
+    "usual": (Own, "bf16", torch.bfloat16),
+    "needs fp32 between layers": (lambda: Own(lambda x: torch.fft.fft2(x, norm="ortho").abs()), "bf16", torch.float32),
+    "too rough for an answer": (lambda: Own(finish=lambda x, change: x + (15 * change).sin()), "bf16", torch.float32),
+    "disagrees": (lambda: Own(finish=lambda x, change: x + (500 * change).sin()), "fp32", torch.float32),
+    "needs the usual layout": (lambda: Own(lambda x: x.view(-1).relu().view(x.shape)), "fp32", torch.float32),
+}
+
+
+@pytest.mark.parametrize("name", OWN)
+def test_a_users_network_gets_reduced_precision_only_where_a_first_pass_agrees(name):
+    (build, inside, between), (_, y, physics) = OWN[name], example("mri")
+    model, method = build(), bench.get_method("full_tuning", steps=2, draws=1, lr=1e-6)
+    plain, fast = (method.adapt(model, y, physics, engine=Engine(name=e, precision="bf16")) for e in ("plain", "fast"))
+    assert [note["convolutions"] for note in fast.notes] == [inside] * 3
+    assert model.types[-1] == between
+    assert (fast.image - plain.image).norm() < 5e-3 * plain.image.norm()
+    assert "forward" not in vars(model.first)
+
+
+@pytest.mark.parametrize("name", ["wrapped", "hooked adapter", "parametrised"])
+def test_adapters_also_run_in_reduced_precision(small_backbone, name):
+    (_, y, physics), model, method = example("mri"), bench.load_model(small_backbone), Everything(alter=name)
+    plain, fast = (method.adapt(model, y, physics, engine=Engine(name=e, precision="bf16")) for e in ("plain", "fast"))
+    assert fast.notes[0]["convolutions"] == "bf16"
+    assert (fast.image - plain.image).norm() < 5e-3 * plain.image.norm()
+
+
+def test_the_frozen_model_is_prepared_once_for_all_batches(small_backbone, monkeypatch):
+    (_, y, physics), model, engine = example("mri"), bench.load_model(small_backbone), Engine(name="plain")
+    method, prepare, prepared = bench.get_method("pretrained"), Engine.prepare, []
+    monkeypatch.setattr(Engine, "prepare", lambda *given: prepared.append(1) or prepare(*given))
+    with engine.working(y.device):
+        before, _ = (method.adapt(model, y, physics, engine=engine).image for _ in range(2))
+    assert len(prepared) == 1
+    model.stages[0].step.mul_(2)
+    assert not torch.equal(method.adapt(model, y, physics, engine=engine).image, before)
+
+
+def test_a_users_network_of_stages_goes_the_way_of_the_shipped_one(small_backbone):
+    class Mine(nn.Module):
+        per_image = True
+
+        def __init__(self, stages):
+            super().__init__()
+            self.stages = stages
+
+        def forward(self, y, physics, stages=None):
+            x = physics.start(y)
+            for stage in stages or self.stages:
+                x = stage(x, physics.gradient(y))
+            return x
+
+    (_, y, physics), shipped = example("mri"), bench.load_model(small_backbone)
+    for method in (bench.get_method("auto", steps=2), bench.get_method("adaptnet", steps=2, draws=1)):
+        ours, theirs = (method.adapt(model, y, physics) for model in (shipped, Mine(shipped.stages)))
+        assert torch.equal(ours.image, theirs.image)

@@ -12,14 +12,14 @@ from bench.testing import check_method, example
 METHODS = ["pretrained", "auto", "adaptnet", "full_tuning", "bias_tuning", "gain_tuning", "ddssl", "ttt", "zs_ssl"]
 
 
-def build(kind):
+def build(kind, iterations=1):
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         denoiser = deepinv.models.DnCNN(2, 2, depth=3, nf=8, pretrained=None)
         if kind == "varnet":
             return deepinv.models.VarNet(denoiser, num_cascades=2, mode="e2e-varnet")
         if kind == "modl":
-            return deepinv.models.MoDL(denoiser, num_iter=2)
+            return deepinv.models.MoDL(denoiser, num_iter=iterations)
         return deepinv.models.ArtifactRemoval(deepinv.models.UNet(2, 2, channels_per_scale=[8, 16]))
 
 
@@ -51,7 +51,7 @@ def test_frozen_it_gives_what_it_gives_on_deepinvs_own_physics(kind):
     ],
 )
 def test_adaptnet_finds_where_to_attach(kind, places):
-    (_, y, physics), model = example("sense"), build(kind)
+    (_, y, physics), model = example("sense"), build(kind, iterations=2)
     assert sorted(bench.image_modules(model, y, physics)) == sorted(places)
     result = bench.get_method("adaptnet", **brief("adaptnet")).adapt(model, y[:1], physics.subset([0]))
     assert result.parameters == (len(places) + 1) * (2 * 2 * 2 * 9 + 1)
@@ -59,7 +59,7 @@ def test_adaptnet_finds_where_to_attach(kind, places):
 
 def test_parameters_that_a_network_never_uses_are_not_counted():
     (_, y, physics), model = example("sense"), build("modl")
-    used = [value for name, value in model.named_parameters() if "g_param" not in name]  # DnCNN ignores its sigma
+    used = [value for name, value in model.named_parameters() if "denoiser" in name or "stepsize" in name]
     result = bench.get_method("full_tuning", **brief("full_tuning")).adapt(model, y[:1], physics.subset([0]))
     assert result.parameters == sum(value.numel() for value in used)
 

@@ -38,3 +38,19 @@ def test_reconstruct_recomputes_a_slice_that_does_not_fit(images, small_backbone
     image = bench.reconstruct(tmp_path / "k.npy", tmp_path / "out.npy", backbone=small_backbone, steps=1, device="cpu")
     np.testing.assert_array_equal(image, expected)
     assert sum(kept_bytes) - usual < usual / 4
+
+
+def test_an_image_that_runs_out_of_memory_is_adapted_by_recomputing(images, small_backbone):
+    physics, model = bench.CT(32, 12), bench.load_model(small_backbone)
+    y, method = physics.measure(images((32, 32), 1)), bench.get_method("bias_tuning", steps=2, draws=1)
+    expected, refused = method.adapt(model, y, physics).image, []
+
+    def keep(tensor):
+        if tensor.shape[1:] == (32, 32, 32):  # a hidden layer's activations
+            refused.append(tensor.shape)
+            raise torch.OutOfMemoryError
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda kept: kept):
+        assert torch.equal(method.adapt(model, y, physics).image, expected)
+    assert len(refused) == 1

@@ -107,3 +107,42 @@ def test_a_kept_slice_is_used_only_while_it_is_right(tmp_path, monkeypatch, solv
         next(tmp_path.glob("*.slices/*.npy")).write_bytes(b"")
     bench.reconstruct(source, tmp_path / "out.npy", **keys)
     assert solved == ([0] if change == "nothing" else [0, 0])
+
+
+def test_a_sinogram_volume_is_fitted_once_and_the_fit_survives_an_interruption(tmp_path, monkeypatch, small_backbone):
+    method, fitted, source = method_class("bias_tuning"), [], tmp_path / "scan.npy"
+    fit, apply = method.fit, method.apply
+    monkeypatch.setattr(method, "fit", lambda *given, seeds: fitted.append(seeds) or fit(*given, seeds=seeds))
+
+    def interrupted(*given, seeds):
+        if seeds == [1]:
+            raise KeyboardInterrupt
+        return apply(*given, seeds=seeds)
+
+    def run(out, **more):
+        keys = {"method": "bias_tuning", "steps": 2, "options": {"draws": 1}, "backbone": small_backbone}
+        return bench.reconstruct(source, tmp_path / out, axes="svd", angles=180, **keys, **more)
+
+    np.save(source, SINOGRAMS)
+    with monkeypatch.context() as patch:
+        patch.setattr(method, "apply", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            run("out.npy")
+    resumed = run("out.npy")
+    assert fitted == [[0, 1, 2]]
+    assert not list(tmp_path.glob(".*.slices"))
+    np.testing.assert_array_equal(resumed, run("straight.npy"))
+    assert not np.array_equal(resumed, run("apart.npy", fit="slice"))
+    assert len(fitted) == 2
+
+
+def test_a_network_of_ones_own_reconstructs(cli, tmp_path, own_registry):
+    (tmp_path / "net.py").write_text(
+        "import torch\nclass Half(torch.nn.Module):\n"
+        "    def forward(self, y, physics):\n        return physics.start(y) / 2\n"
+    )
+    np.save("scan.npy", SINOGRAMS[0])
+    words = "reconstruct", "scan.npy", "angles=180", "centre=16", "--out"
+    assert cli(*words, "half.npy", "method=pretrained", "backbone=net.py:Half")[::2] == (0, "")
+    assert cli(*words, "fbp.npy", "method=fbp")[0] == 0
+    np.testing.assert_allclose(2 * np.load("half.npy"), np.load("fbp.npy"), atol=1e-6)
