@@ -99,7 +99,7 @@ def _parser() -> argparse.ArgumentParser:
         "reconstruct",
         "reconstruct undersampled k-space or a sinogram that has no ground truth",
         "Keys: method, options.NAME, backbone, steps, axes, slices, noise, scale, plugins, device, precision. "
-        "For sinograms also: size, angles, centre, counts, flat, dark, projector.",
+        "For sinograms also: size, angles, centre, counts, flat, dark, projector, fit.",
     )
     reconstruct.add_argument(
         "input", metavar="INPUT", help="a .h5, .cfl, .npy, .npz, .mat or .tif file, or a folder of TIFF files"
