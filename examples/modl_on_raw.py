@@ -17,7 +17,8 @@ rates = [{"params": model.prior.parameters(), "lr": 1e-3}, {"params": model.para
 optimiser = torch.optim.Adam(rates)
 for step in range(1200):
     index, top, left = (int(torch.randint(count, ())) for count in (len(images), 128, 96))
-    x = torch.stack([images[index, top : top + 64, left : left + 64], torch.zeros(64, 64)])[None]  # real, imaginary
+    phase = torch.nn.functional.interpolate(torch.rand(()) * torch.randn(1, 1, 8, 8), (64, 64), mode="bicubic")
+    x = images[index, top : top + 64, left : left + 64] * torch.cat([phase.cos(), phase.sin()], 1)
     physics = bench.SENSE(bench.make_mask("equispaced", (64, 64), ratio=0.25, seed=step), maps, sigma=0.005)
     optimiser.zero_grad()
     (model(physics.measure(x, seed=step), physics) - x).abs().mean().backward()
