@@ -120,6 +120,7 @@ def _parser() -> argparse.ArgumentParser:
     data = command("data", "download a data set, or verify its checksums")
     data.add_argument("action", choices=("fetch", "check"))
     data.add_argument("name")
+    data.add_argument("--raw", action="store_true", help="read the files as measured k-space")
     return parser
 
 

@@ -138,3 +138,9 @@ def test_the_raw_scans_have_their_splits_and_shapes():
         "sag": ("test", (1, 256, 256)),
         "chest_sag": ("test", (1, 256, 192)),
     }
+
+
+def test_data_check_lists_a_folder_of_kspace(at, cli, volume):
+    np.save(at("scans/k.npy"), volume[1])
+    status, printed, _ = cli("data", "check", str(at("scans")), "--raw")
+    assert (status, "2 readable test images" in printed) == (0, True)

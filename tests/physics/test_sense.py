@@ -165,3 +165,18 @@ def test_a_network_with_its_own_fft_can_read_a_flipped_physics(kind, size):
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(bench.UsageError, match=cause):
         bench.SENSE(*arguments)
+
+
+@pytest.mark.parametrize("kind", KINDS[1:])
+@pytest.mark.parametrize("name", ["ttt", "zs_ssl"])
+def test_held_out_methods_adapt_on_deepinvs_own_physics_and_keep_samples_from_the_input(kind, name):
+    (_, y, wrapped), model, shares = complex_scan(kind, (24, 24)), network("varnet"), []
+
+    def record(module, inputs):
+        seen, physics = inputs
+        assert torch.equal(seen != 0, physics.A(torch.rand(1, 2, 24, 24)) != 0)
+        shares.append(float(physics.mask.mean()))
+
+    model.register_forward_pre_hook(record)
+    bench.get_method(name, steps=2).adapt(model, y[:1], wrapped.given)
+    assert shares[0] < shares[-1] == 0.5
