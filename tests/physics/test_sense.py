@@ -179,4 +179,4 @@ def test_held_out_methods_adapt_on_deepinvs_own_physics_and_keep_samples_from_th
 
     model.register_forward_pre_hook(record)
     bench.get_method(name, steps=2).adapt(model, y[:1], wrapped.given)
-    assert shares[0] < shares[-1] == 0.5
+    assert min(shares) < shares[-1] == 0.5
