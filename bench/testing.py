@@ -89,13 +89,19 @@ def stand_in(method: Method) -> torch.nn.Module:
 
 
 def check_method(
-    name: str, /, *, model: torch.nn.Module | None = None, modalities: Sequence[str] = ("mri", "ct"), **options: Any
+    name: str,
+    /,
+    *,
+    model: torch.nn.Module | None = None,
+    modalities: Sequence[str] = ("mri", "ct"),
+    groups: bool = True,
+    **options: Any,
 ) -> None:
     """Raise an AssertionError that names the first promise which the registered method ``name`` breaks.
 
     It takes a few steps on small images, on the ``modalities`` that it supports, with ``model`` or a `stand_in`.
     Add ``linear`` to them to try it on a physics of deepinv's too, and ``sense``, with a two-channel ``model``, for
-    complex multi-coil MRI.
+    complex multi-coil MRI. With ``groups``, a method that fits groups must also keep them apart.
     """
     brief = {"steps": BRIEF_STEPS} if "steps" in method_class(name).model_fields else {}
     method = get_method(name, **brief | options)
@@ -130,7 +136,7 @@ def check_method(
         gap = abs(_score(alone[0], x[1]) - _score(together[1], x[1]))
         _require(gap <= 0.02, f"an image alone and in a batch differ by {gap:.3f} dB on {modality}")
 
-        if method.can_fit_groups():
+        if groups and method.can_fit_groups():
             beside = method.adapt(model, y, physics, seeds=SEEDS, groups=["a", "b", "a"]).image
             own_physics = physics if modality == "linear" else physics.subset([0, 2])
             pair = method.adapt(model, y[[0, 2]], own_physics, seeds=SEEDS[::2], groups=["a", "a"]).image

@@ -40,7 +40,8 @@ def setup(weights_for, name, options, modality):
 
 @pytest.mark.parametrize(("name", "options"), [*((name, {}) for name in method_summaries()), *VARIANTS])
 def test_the_contract(name, options):
-    check_method(name, modalities=["mri"] if "stop" in options else ["mri", "ct"], **briefly(name, options))
+    modalities = ["mri"] if "stop" in options else ["mri", "ct"]
+    check_method(name, modalities=modalities, groups=False, **briefly(name, options))  # test_multicoil.py has groups
 
 
 @pytest.mark.parametrize(

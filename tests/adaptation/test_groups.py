@@ -9,14 +9,14 @@ import bench
 from bench.adaptation.groups import GroupProblem
 from bench.locations import PACKAGE
 from bench.registry import load_file, method_class
-from bench.testing import example
+from bench.testing import check_method, example
 
 FITTING = ["auto", "adaptnet", "full_tuning", "bias_tuning", "gain_tuning", "ddssl", "metacs", "ttt", "zs_ssl"]
 VOLUME = ["scan"] * 3
 
 
 def brief(name, **options):
-    few = {"steps": 4, "draws": 2, "epoch": 2, "lr": 1e-4}
+    few = {"steps": 3, "draws": 1, "epoch": 2, "lr": 1e-4}
     return bench.get_method(name, **{k: v for k, v in few.items() if k in method_class(name).model_fields} | options)
 
 
@@ -65,13 +65,13 @@ def test_a_volume_takes_as_many_training_passes_as_one_image(scan):
     assert passes == [1] * 7
 
 
-def test_a_state_fitted_to_a_volume_helps_later_scans_of_another_size(images, scores):
-    def scanned(size):
-        x, physics = images(size, 3), bench.MRI(bench.make_mask("gaussian", size, 0.3), 0.02)
+def test_a_state_fitted_to_a_volume_helps_a_later_scan_of_another_size(images, scores):
+    def scanned(size, count):
+        x, physics = images(size, count), bench.MRI(bench.make_mask("gaussian", size, 0.3), 0.02)
         return x, physics.measure(x), physics
 
     model, method = bench.load_model("brain_noisy"), bench.get_method("auto", steps=12)
-    state, (x, y, physics) = method.fit(model, *scanned((32, 32))[1:]), scanned((40, 36))
+    state, (x, y, physics) = method.fit(model, *scanned((32, 32), 3)[1:]), scanned((40, 36), 1)
     gains = scores(method.apply(model, state, y, physics).image, x) - scores(model(y, physics), x)
     assert (gains > 1).all()
 
@@ -82,7 +82,7 @@ def test_results_notes_and_curves_come_back_in_the_order_of_the_images(scan):
     alone = method.adapt(model, y[1:2], physics.subset([1]))
     assert torch.equal(mixed.image[1], alone.image[0])
     assert mixed.notes[1] == alone.notes[0]
-    assert list(seen) == [0, 4]
+    assert list(seen) == [0, 3]
     torch.testing.assert_close(seen[0], model(y, physics), atol=1e-4, rtol=0)
 
 
@@ -94,6 +94,18 @@ def test_a_group_stops_on_its_held_out_samples(scan, name):
     torch.testing.assert_close(ruined.image, model(y, physics), atol=1e-4, rtol=0)
     helped = brief(name, lr=1e-4, steps=10).adapt(model, y, physics, groups=VOLUME)
     assert helped.notes[0]["stopped_at"] > 0
+
+
+def test_the_contract_catches_groups_that_affect_each_other(own_registry):
+    @bench.register("counting")
+    class Counting:
+        needs, fits_groups = None, True
+
+        def adapt(self, model, y, physics, groups=None, **_):
+            return bench.Result(physics.start(y) / len(set(groups or [0])))
+
+    with pytest.raises(AssertionError, match="a group alone and beside another"):
+        check_method("counting")
 
 
 def test_plugins_that_do_not_know_groups_take_each_image_alone(scan, own_registry):

@@ -9,7 +9,8 @@ import bench
 from bench.registry import method_class
 from bench.testing import check_method, example
 
-METHODS = ["pretrained", "auto", "adaptnet", "full_tuning", "bias_tuning", "gain_tuning", "ddssl", "ttt", "zs_ssl"]
+TUNINGS = ["full_tuning", "bias_tuning", "gain_tuning"]
+METHODS = ["pretrained", "auto", "adaptnet", *TUNINGS, "ddssl", "metacs", "ttt", "zs_ssl"]
 
 
 def build(kind, iterations=1):
@@ -31,7 +32,7 @@ def brief(name):
 @pytest.mark.parametrize("name", METHODS)
 @pytest.mark.parametrize("kind", ["varnet", "modl", "unet"])
 def test_the_contract(kind, name):
-    check_method(name, model=build(kind), modalities=["sense"], **brief(name))
+    check_method(name, model=build(kind), modalities=["sense"], groups=kind == "varnet", **brief(name))
 
 
 @pytest.mark.parametrize("kind", ["varnet", "modl", "unet"])
