@@ -15,7 +15,7 @@ from bench.data.datasets import open_dataset
 from bench.engine import Engine, choose_device
 from bench.hardware import describe, synchronise
 from bench.metrics import psnr
-from bench.models.loading import load_model
+from bench.models.backbones import Description, load_backbone
 from bench.physics.base import Physics
 from bench.physics.ct import CT
 from bench.physics.mri import MRI, make_mask
@@ -30,13 +30,18 @@ class Case:
     """``method`` is None for a training step. ``samples`` and ``steps`` are for a GPU; a CPU takes 2 and 8 at most."""
 
     method: str | None
-    model: str = "brain_noisy"
+    model: Description = "brain_noisy"
     size: tuple[int, int] = (192, 160)
     samples: int = 21
     steps: int = 200
     options: dict[str, Any] = field(default_factory=dict)
 
 
+# A network that the kernels do not know. Its weights are untrained, so its PSNR only compares the engines.
+OWN_UNET = {
+    "_target_": "deepinv.models.ArtifactRemoval",
+    "backbone_net": {"_target_": "deepinv.models.UNet", "scales": 3},
+}
 CASES = {
     **{name: Case(name) for name in ("adaptnet", "gain_tuning", "bias_tuning", "full_tuning", "ddssl")},
     "pnp_ttt": Case("pnp_ttt", "prior_natural", (256, 256), samples=10, steps=50),
@@ -44,6 +49,7 @@ CASES = {
     "train": Case(None, samples=8, steps=200),
     "adaptnet_ct": Case("adaptnet", "ct", (256, 256), samples=10, steps=100),
     "adaptnet_tuned": Case("adaptnet", options={"null_weight": 0}),
+    "own_unet": Case("full_tuning", OWN_UNET, samples=1),
     "adaptnet_one": Case("adaptnet", samples=1),
     "adaptnet_320": Case("adaptnet", size=(320, 320)),
     "adaptnet_odd": Case("adaptnet", size=(181, 217)),
@@ -85,14 +91,19 @@ class Timed:
         self.physics = _physics(case, self.size).to(self.device)
         self.y = self.physics.measure(self.x.to(self.device))
         self.engine = Engine.model_validate({"name": engine, "precision": workload.precision})
-        self.model = load_model(case.model, device=self.device, precision=workload.precision, engine=engine)
+        self.model = load_backbone(case.model, device=self.device, precision=workload.precision, engine=engine)
         self._answer: Callable[[], Tensor]
         self.kernels = ""
 
     def _prepare(self, steps: int, samples: int) -> Callable[[], None]:
         if self.case.method is None:
             recipe = Recipe(
-                start=self.case.model, dataset="sample_photos", size=self.size, batch=self.samples, steps=steps, lr=1e-5
+                start=str(self.case.model),
+                dataset="sample_photos",
+                size=self.size,
+                batch=self.samples,
+                steps=steps,
+                lr=1e-5,
             )
             trainer = Trainer(recipe, self.device, self.engine)
             self._answer = lambda: trainer.model(self.y, self.physics)

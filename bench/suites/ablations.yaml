@@ -57,7 +57,7 @@ quick:
   training: {dataset: sample_photos, patch: 48, steps: 150, batch: 1, lr: 6e-4}
 reference:
   only: [depth, null_loss, brain_size]
-  samples: 8
+  samples: 6
   masks: [gaussian]
   ratios: [0.25]
   methods: [pretrained, {name: adaptnet, label: AdaptNet (tuned)}]

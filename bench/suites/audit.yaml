@@ -30,7 +30,7 @@ quick:
   step_limit: 10
 reference:
   only: [variants, variants_on_release]
-  samples: 8
+  samples: 6
   parts:
     variants: {tuned: brain}
     variants_on_release: {tuned: release}

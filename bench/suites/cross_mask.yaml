@@ -30,7 +30,7 @@ quick:
   training: {dataset: sample_photos, patch: 48, steps: 150, batch: 1, lr: 6e-4}
 reference:
   only: [families]
-  samples: 8
+  samples: 6
   tuned: cross_mask
   training: {steps: 1000}
   figures: []

@@ -30,6 +30,7 @@ quick:
   leave_out: [rei, bnn, asgld, gan, restormer, fista_net]
   training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}
 reference:
+  samples: 8
   noise: [1e5, 1e4]
   tuned: ct
   leave_out: [rei, bnn, asgld, gan, restormer, fista_net]

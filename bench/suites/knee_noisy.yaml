@@ -22,4 +22,4 @@ tables:
   table2: {caption: Noisy knee MRI., rows: [level, sampling]}
 quick:
   size: [88, 88]
-reference: {samples: 8, masks: [gaussian], tuned: knee}
+reference: {samples: 6, masks: [gaussian], tuned: knee}

@@ -19,7 +19,7 @@ tables:
   table1: null
   supplement4: {caption: Noiseless brain MRI.}
 reference:
-  samples: 8
+  samples: 6
   ratios: [0.25]
   tuned: noiseless
   leave_out: [sparse_mri, rei, bnn, asgld, admm_net, restormer, ddssl, metacs]

@@ -32,7 +32,7 @@ quick:
 full:  # as in the paper's table, these two adapt the same backbone as AdaptNet
   method: {ddssl: {own_weights: false}, metacs: {own_weights: false}}
 reference:
-  samples: 10
+  samples: 6
   tuned: brain
   leave_out: [rei, bnn, asgld, score_mri, gan, admm_net, restormer]
   figures: []

@@ -49,7 +49,7 @@ quick:
   step_limit: 10
   training: {dataset: sample_photos, size: [64, 64], steps: 20, batch: 1}
 reference:
-  samples: 6
+  samples: 4
   methods: &rivals [pretrained, *flips, full_tuning, bias_tuning, gain_tuning, *adaptnet, auto]
   parts:
     dose: {methods: *rivals}

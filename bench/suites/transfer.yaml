@@ -33,10 +33,10 @@ quick:
   size: [96, 80]
   step_limit: 10
 reference:
-  samples: 8
+  samples: 6
   masks: [gaussian]
   ratios: [0.25]
   parts:
     to_mri: {tuned: to_mri}
-    to_photos: {samples: 8, backbones: [brain_noisy], tuned: to_photos}
+    to_photos: {samples: 6, backbones: [brain_noisy], tuned: to_photos}
   figures: []

@@ -42,10 +42,10 @@ reference:
     - {name: adaptnet, label: "AdaptNet (paper), 20 steps", options: {variant: paper, steps: 20}}
     - {name: adaptnet, label: "AdaptNet (tuned), 20 steps", options: {steps: 20}}
   parts:
-    mri: {samples: 10, ratios: [0.25], tuned: brain}
+    mri: {samples: 6, ratios: [0.25], tuned: brain}
     ixi:  # the test slices of brain come from two people, and these from many
       datasets: [ixi]
-      samples: 12
+      samples: 8
       backbones: [ixi_noisy]
       models: {ixi_noisy: {start: brain_noisy, dataset: ixi, steps: 1000, batch: 4, lr: 3e-4}}
       tuned: ixi

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from bench.locations import PACKAGE, bundled
+from bench.reference.plan import read_plan, suite_in
 from bench.reporting.claims import matches, read_claims
 from bench.reporting.rows import RunFolder
 from bench.reporting.verdicts import evidence, verdicts_table
@@ -20,12 +21,13 @@ REFERENCE = bundled("results") / "reference"
 
 
 @pytest.mark.data
-def test_every_claim_names_rows_that_its_suites_produce(monkeypatch):
-    planned = {}
+def test_every_claim_names_rows_that_its_suites_produce():
+    planned, runs = {}, read_plan(REFERENCE).runs
     for name, claim in read_claims().items():
         for suite in claim.suites:
             if suite not in planned:
-                cells = plan(load_config(suite, "full", {"samples": 1}))
+                keys = {"samples": 1, "tuned": None, "leave_out": []}
+                cells = plan(load_config(suite_in(REFERENCE, runs[suite]), "reference", keys))
                 planned[suite] = pd.DataFrame([_description(cell, cell.truths[0], "fp32") for cell in cells])
             for where in claim.where:
                 rows = planned[suite][matches(planned[suite], where)]
