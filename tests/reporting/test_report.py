@@ -26,7 +26,7 @@ def test_every_claim_names_rows_that_its_suites_produce():
     for name, claim in read_claims().items():
         for suite in claim.suites:
             if suite not in planned:
-                keys = {"samples": 1, "tuned": None, "leave_out": []}
+                keys = {"samples": 1, "tuned": None, "leave_out": [], "only": []}
                 cells = plan(load_config(suite_in(REFERENCE, runs[suite]), "reference", keys))
                 planned[suite] = pd.DataFrame([_description(cell, cell.truths[0], "fp32") for cell in cells])
             for where in claim.where:
