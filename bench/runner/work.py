@@ -108,8 +108,12 @@ class Worker:
                     done += batch.cost
 
     def _batch_size(self, job: Job) -> int:
-        """How many groups go into one call. Only a `BatchedMethod` promises that its images are independent."""
-        if job.cell.is_grouped or not isinstance(job.cell.column.method, BatchedMethod):
+        """How many groups go into one call. Only a `BatchedMethod` promises that its images are independent.
+
+        Measured slices go singly, since the engine's estimate of memory counts neither coils nor the user's network.
+        """
+        cell = job.cell
+        if cell.is_grouped or cell.grid.is_raw or not isinstance(cell.column.method, BatchedMethod):
             return 1
         return self.engine.batch_size(math.prod(job.truths[0].matrix), self.device)
 

@@ -6,9 +6,11 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import bench
 from bench import UsageError
+from bench.locations import PACKAGE
 
 NETWORKS = """
 import deepinv
@@ -148,3 +150,15 @@ def test_a_network_for_real_images_is_told_why_it_fails(cli, tmp_path):
     assert (status, error.count("\n")) == (1, 1)
     assert "with nets.real failed" in error
     assert "channel" in error
+
+
+@pytest.mark.data
+def test_the_example_puts_a_trained_modl_in_a_latex_table(tmp_path, monkeypatch):
+    source = (PACKAGE.parent / "examples/modl_on_raw.py").read_text()
+    assert len(source.splitlines()) < 30
+    brief = source.replace("range(1200)", "range(2)").replace('"steps": 30', '"steps": 1, "figures": []')
+    monkeypatch.chdir(tmp_path)
+    with torch.random.fork_rng(devices=[]):
+        exec(brief.replace('scale="full"', 'scale="quick", samples=1'), {})
+    assert set(pd.read_csv("runs/modl/samples.csv").status) == {"ok"}
+    assert "Weights: MoDL" in (tmp_path / "runs/modl/tables/raw.tex").read_text()

@@ -221,7 +221,7 @@ def test_every_suite_runs_offline_at_a_token_size(tmp_path, monkeypatch, compile
     monkeypatch.delenv("BENCH_DATA", raising=False)
     token = {"samples": 1, "size": [24, 24], "steps": 1, "training": {"steps": 1, "patch": 16}}
     if suite == "raw":
-        del token["size"]
+        token |= {"size": None, "samples": 2}
     few = {name: {"draws": 1} for name in ("adaptnet", "metacs", "full_tuning", "bias_tuning", "gain_tuning")}
     rows = bench.run(suite, scale="quick", out=tmp_path, quiet=True, method=few, figures=[], **token)
     assert set(rows.status) == {"ok"}
