@@ -25,5 +25,5 @@ for step in range(1200):
     optimiser.step()
 torch.save(model.state_dict(), "modl.pt")
 
-keys = {"masks": ["equispaced"], "methods": ["zero_filled", "pretrained", "auto"], "steps": 30}
+keys = {"masks": ["equispaced"], "methods": ["zero_filled", "pretrained", "auto", "zs_ssl"], "steps": 30}
 bench.run("raw", scale="full", out="runs/modl", backbones=[modl | {"weights": "modl.pt"}], **keys)
