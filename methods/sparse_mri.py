@@ -35,10 +35,12 @@ class SparseMRI(bench.BatchedMethod):
     def solve(self, model: Any, problem: bench.Problem) -> Tensor:
         y, physics, sparsity = problem.y, problem.physics, bench.sparsity
         x = physics.start(y)
-        wavelet = (self.wavelet + self.wavelet_per_noise * physics.sigma) / 2  # halved, like the misfit below
-        tv = (self.tv + self.tv_per_noise * physics.sigma) / 2
+        sigma = bench.linear.per_image(physics.sigma) if isinstance(physics.sigma, Tensor) else physics.sigma
+        wavelet = (self.wavelet + self.wavelet_per_noise * sigma) / 2  # halved, like the misfit below
+        tv = (self.tv + self.tv_per_noise * sigma) / 2
         penalties = [sparsity.wavelets(wavelet, x), sparsity.differences(tv)]
-        step = MOVE / max(wavelet + tv, 1e-4)
+        weight = wavelet + tv
+        step = MOVE / (weight.clamp_min(1e-4) if isinstance(weight, Tensor) else max(weight, 1e-4))
 
         def descend(x: Tensor, pull: Tensor) -> Tensor:
             return physics.proximal(x - step * pull, y, 1 / step)

@@ -124,3 +124,17 @@ def test_real_eight_coil_kspace_comes_out_sharper_than_zero_filling(tmp_path):
     before, after = (bench.reconstruct(source, tmp_path / "o.npy", method=m)[0] for m in ("zero_filled", "pretrained"))
     assert np.corrcoef(before.ravel(), after.ravel())[0, 1] > 0.9
     assert np.percentile(abs(np.diff(after)), 99) > 1.5 * np.percentile(abs(np.diff(before)), 99)
+
+
+@pytest.mark.usefixtures("own_registry")
+def test_a_network_of_ones_own_gets_complex_images(cli, tmp_path, kspace_of):
+    (tmp_path / "net.py").write_text(
+        "import torch\nclass Half(torch.nn.Module):\n    def forward(self, y, physics):\n"
+        "        assert y.shape == (1, 2, 3, 32, 28)\n        return physics.A_adjoint(y) / 2\n"
+    )
+    np.save(tmp_path / "k.npy", kspace := kspace_of(1)[0])
+    keys = ["axes=chw", "method=pretrained", "backbone=net.py:Half"]
+    assert cli("reconstruct", "k.npy", "--out", "out.npy", *keys)[0] == 0
+    coil_images = np.fft.fftshift(np.fft.ifft2(np.fft.ifftshift(kspace, (1, 2)), norm="ortho"), (1, 2))
+    expected = np.linalg.norm(coil_images, axis=0) / 2
+    np.testing.assert_allclose(np.load(tmp_path / "out.npy").squeeze(), expected, atol=0.02)

@@ -9,7 +9,7 @@ NOISE = 0.01  # in each real component, for an image of peak 1
 
 
 def birdcage(coils: int, size: tuple[int, ...]) -> np.ndarray:
-    """A ring of coils, the same as SigPy's, with unit sum of squares: complex64 (coils, H, W)."""
+    """A ring of coils (a birdcage) with unit sum of squares: complex64 (coils, H, W)."""
     angles = np.arange(coils)[:, None, None] * (2 * np.pi / coils)
     rows, columns = ((np.arange(n) - n / 2) / (n / 2) for n in size)
     across, down = columns - RING_RADIUS * np.cos(angles), rows[:, None] - RING_RADIUS * np.sin(angles)

@@ -64,7 +64,7 @@ def primal_dual(
     x: Tensor,
     descend: Callable[[Tensor, Tensor], Tensor],
     penalties: Sequence[Penalty],
-    dual_step: float,
+    dual_step: Tensor | float,
     iterations: int,
 ) -> Iterator[Tensor]:
     """``x`` and its iterates toward the minimum of a smooth term plus ``penalties`` (Chambolle and Pock; Condat).

@@ -7,10 +7,12 @@ from torch import Tensor
 from bench import limits
 from bench.data.spectra import centred
 from bench.errors import UsageError
+from bench.models.backbones import names_code
 from bench.physics.coils import CoilMRI
 from bench.physics.espirit import espirit, low_resolution
 from bench.physics.fourier import as_channels, centred_ifft
 from bench.physics.raw import noise_level
+from bench.physics.sense import SENSE
 from bench.reconstruction.request import Request
 from bench.reconstruction.scan import Slice, naming_slice
 
@@ -72,4 +74,7 @@ class KSpaceScan:
     def slice(self, index: int) -> Slice:
         y, physics, scale = kspace_problem(self.values[index], self._request.noise, self._request.scale)
         sampled = f"{len(self.values[index])} coils, {physics.mask.mean():.1%} sampled"
-        return Slice(y, physics, scale, f"{sampled}, scale {scale:.4g}, noise {physics.sigma * scale:.4g}")
+        summary = f"{sampled}, scale {scale:.4g}, noise {physics.sigma * scale:.4g}"
+        if names_code(self._request.backbone or ""):  # the user's own network gets complex images
+            return Slice(y.unflatten(1, (2, -1)), SENSE(physics.mask, physics.coil_maps, physics.sigma), scale, summary)
+        return Slice(y, physics, scale, summary)

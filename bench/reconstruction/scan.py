@@ -12,6 +12,7 @@ from torch import Tensor
 from bench.errors import UsageError
 from bench.hashing import digest
 from bench.physics.base import Physics
+from bench.physics.raw import magnitude
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Slice:
     seen: np.ndarray | bool = True
 
     def picture(self, image: Tensor) -> np.ndarray:
-        """From (1, 1, H, W) to the output's pixels and units."""
+        """From (1, channels, H, W) to the output's pixels and units. A complex image gives its magnitude."""
+        image = magnitude(image) if image.shape[1] > 1 else image
         window = self.window or slice(None)
         return np.where(self.seen, self.scale * image[0, 0].detach().cpu().numpy(), 0)[window, window]
 

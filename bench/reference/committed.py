@@ -41,12 +41,13 @@ class Committed:
         self._rows = self._rows[~self._rows.weights.isin(self._retrained())]
 
     def lacking(self) -> list[Cell]:
-        """The cells with rows still to compute, each with only those images."""
+        """The cells with rows still to compute, each with only those images and their groups."""
         known, found = set(self._rows.inputs), []
         for cell in self._cells:
-            pairs = zip(cell.truths, inputs_of(cell), strict=True)
-            if truths := [truth for truth, inputs in pairs if inputs not in known]:
-                found.append(replace(cell, truths=truths))
+            inputs = inputs_of(cell)
+            groups = [group for group in cell.groups() if any(inputs[place] not in known for place in group)]
+            if places := sorted(place for group in groups for place in group):
+                found.append(replace(cell, truths=[cell.truths[place] for place in places]))
         return found
 
     def _retrained(self) -> set[str]:

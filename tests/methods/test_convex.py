@@ -9,6 +9,7 @@ import bench
 from bench.models.admm_net import ADMMNet, piecewise_linear
 from bench.models.fista_net import FISTANet
 from bench.models.splitting import invert
+from bench.physics.raw import undersample
 
 SIDE = 16
 BASIS = np.eye(SIDE**2).reshape(-1, SIDE, SIDE)
@@ -137,3 +138,10 @@ def test_fista_net_with_identity_transforms_follows_its_recurrence(scan):
         previous, x = x, r - 0.1 * soft(np.maximum(r, 0), threshold)
         ahead = x + momentum * (x - previous)
     np.testing.assert_allclose(network(y, physics).flatten(), x, atol=1e-5)
+
+
+def test_sparse_mri_takes_a_noise_level_for_each_image(kspace_of):
+    y, physics = undersample(kspace_of(2), bench.make_mask("equispaced", (32, 28), 0.5))
+    method = bench.get_method("sparse_mri", steps=5)
+    alone = method.adapt(None, y[1:], physics.subset([1])).image
+    torch.testing.assert_close(method.adapt(None, y, physics).image[1:], alone, atol=1e-5, rtol=0)
