@@ -21,7 +21,7 @@ by_image = bench.untrained.by_image
 def prior_cost(means: list[Tensor], log_deviations: list[Tensor]) -> Tensor:
     """For each image: up to a constant, a quarter of the divergence of the weights from N(0, 2.5)."""
     terms = (0.05 * (mu**2 + (2 * log_s).exp()) - 0.25 * log_s for mu, log_s in zip(means, log_deviations, strict=True))
-    return torch.stack([by_image(term).flatten(1).sum(1) for term in terms]).sum(0)
+    return torch.stack([term.flatten(1).sum(1) for term in terms]).sum(0)
 
 
 @bench.register("bnn")
@@ -61,7 +61,7 @@ class BNN(bench.BatchedMethod):
 
         def loss() -> Tensor:
             stop.offer(misfit := physics.misfit(draw(streams), y))
-            return misfit + variance * prior_cost(list(means.values()), list(log_deviations))
+            return misfit + variance * prior_cost([*map(by_image, means.values())], [*map(by_image, log_deviations)])
 
         problem.fit(network, loss, steps=self.steps, lr=self.lr, preview=lambda: decoder(code), stop=stop)
         stop.restore()

@@ -15,7 +15,8 @@ def test_every_benchmark_runs_at_a_tiny_size(tmp_path):
     options = ["--tiny", f"--benchmark-json={timings}", f"--basetemp={tmp_path / 'work'}", "-p", "no:cacheprovider"]
     options += ["-k", f"not ({' or '.join(REPEATS)})"]
     command = [sys.executable, "-m", "pytest", "benchmarks", *options]
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}  # at this size, more only wait for each other
+    alone = {name: value for name, value in os.environ.items() if "XDIST" not in name}  # which would switch timing off
+    one_thread = alone | {"OMP_NUM_THREADS": "1"}  # at this size, more only wait for each other
     done = subprocess.run(command, cwd=PACKAGE.parent, env=one_thread, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr
     timed = {benchmark["name"] for benchmark in json.loads(timings.read_text())["benchmarks"]}
