@@ -26,19 +26,21 @@ beats_tuning: &beats_tuning
   text: AdaptNet beats full, bias and gain tuning
   source: AdaptNet, Table 4
   data: ADNI
-  suites: tuning
-  where: {part: mri}
+  suites: [tuning, audit]
+  where: {part: [mri, tuning, tuning_on_release]}
   subject: *adaptnet
   rivals: [{method: full_tuning}, {method: bias_tuning}, {method: gain_tuning}]
 twenty_steps: &twenty_steps
   <<: *beats_tuning
   text: After 20 steps AdaptNet is ahead of where those three end
   source: AdaptNet, Figure 4
+  suites: tuning
   subject: {method: adaptnet, options: {steps: 20}}
 ixi_gain: &on_ixi
   <<: *beats_tuning
   text: On IXI, AdaptNet gains 3 dB or more over the frozen model
   source: AdaptNet, Table 1
+  suites: tuning
   where: &ixi {part: ixi}
   rivals: *frozen
   at_least: 3
@@ -49,6 +51,7 @@ ixi_helps:
 ixi_beats_tuning:
   <<: *beats_tuning
   text: On IXI, AdaptNet beats full, bias and gain tuning
+  suites: tuning
   where: *ixi
 ixi_twenty_steps:
   <<: *twenty_steps
