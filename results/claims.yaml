@@ -183,6 +183,7 @@ pnp_closes_gap: &closes
   text: At its best step, PnP-TTT comes within 0.1 dB of the matched prior from 20 % sampling on
   source: PnP-TTT, Table 1
   data: istanet
+  note: With the shipped priors there is no gap to close on validation images from 30 % sampling on.
   suites: pnp_ttt
   where: {noise: 0, ratio: [0.2, 0.3, 0.4, 0.5]}
   subject: {method: pnp_ttt, oracle: true}
