@@ -65,6 +65,7 @@ class Grid(Settings):
     samples: PositiveInt | None = None
     group_by: GroupBy = "image"
     size: tuple[limits.Side, limits.Side] | None = None
+    quarter: bool = False
     noise_model: Literal["complex", "real"] = "complex"
     coils: limits.Coils = 1
     projector: Literal["auto", "sparse", "fourier", "torch_radon"] = "auto"
@@ -89,6 +90,7 @@ class Grid(Settings):
         simulating = {
             "physics=ct": self.physics == "ct",
             "size": self.size is not None,
+            "quarter": self.quarter,
             "coils": self.coils > 1,
             "noise": any(self.noise),
             "the protocol redrawn": "redrawn" in self.protocols,

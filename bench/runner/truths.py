@@ -19,6 +19,12 @@ def _scan_digest(dataset: Dataset, sample: Sample, kspace: np.ndarray) -> str:
     return digest(array_digest(kspace), kspace.shape, dataset.volume_peak(sample), mask_digest)
 
 
+def _quarter(image: np.ndarray) -> np.ndarray:
+    """The top left quarter. It has the whole image's resolution, and about its share of background."""
+    height, width = image.shape
+    return image[: height // 2, : width // 2].copy()
+
+
 @dataclass(frozen=True)
 class FullScan:
     """The measured k-space behind an image. ``own_ratio`` is the share that its file's own mask samples."""
@@ -31,13 +37,17 @@ class FullScan:
 
 @dataclass(frozen=True)
 class Truth:
-    """A clean image, and the full scan that it came from if that is to be undersampled. Both are read when needed."""
+    """A clean image, and the full scan that it came from if that is to be undersampled. Both are read when needed.
+
+    If the image is a quarter of a larger one, ``cut_from`` is that one's size.
+    """
 
     dataset: Dataset
     sample: Sample
     size: tuple[int, int]
     sha256: str
     full_scan: FullScan | None = None
+    cut_from: tuple[int, int] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -50,7 +60,9 @@ class Truth:
         return self.shape[-2], self.shape[-1]
 
     def image(self) -> np.ndarray:
-        image = self.dataset.image(self.sample, self.size)
+        image = self.dataset.image(self.sample, self.cut_from or self.size)
+        if self.cut_from:
+            image = _quarter(image)
         if array_digest(image) != self.sha256:
             raise self._changed()
         return image
@@ -95,11 +107,14 @@ def truths_of(dataset: Dataset, grid: Grid) -> list[Truth]:
     truths = []
     for sample in samples:
         image = dataset.image(sample, grid.size)
+        cut_from = image.shape if grid.quarter else None
+        if cut_from:
+            image = _quarter(image)
         limits.check_size(image.shape, sample.path)
         if grid.physics == "ct":
             limits.check_scan(image.shape, views=max(grid.views))
         else:
             limits.check_scan(image.shape, coils=grid.coils)
         full_scan = _full_scan(dataset, sample) if grid.is_raw else None
-        truths.append(Truth(dataset, sample, image.shape, array_digest(image), full_scan))
+        truths.append(Truth(dataset, sample, image.shape, array_digest(image), full_scan, cut_from))
     return truths

@@ -17,19 +17,21 @@ runs:
   shift: shift
 
 # What a suite's key `tuned` may name, with the keys of `bench tune` that make it. Each method gets eight trials.
+# A CT scan and the authors' mask need the whole image. PnP-TTT is cheap enough on it.
 tunings:
   brain:
     suite: mri_noisy
     masks: [gaussian]
     ratios: [0.25]
     samples: 2
+    quarter: true
     methods: [adaptnet, ddssl, metacs, full_tuning, bias_tuning, gain_tuning, sparse_mri]
   pnp: {suite: pnp_ttt, datasets: [brain], masks: [radial], ratios: [0.2, 0.4], samples: 2, methods: [pnp_ttt]}
   ct: {suite: ct_sparse, noise: [1e4], samples: 2, methods: [adaptnet, ddssl]}
-  ixi: {suite: tuning, only: [ixi], samples: 2, methods: [adaptnet, full_tuning, bias_tuning, gain_tuning]}
-  knee: {suite: knee_noisy, ratios: [0.25], samples: 2, methods: [adaptnet, ddssl, metacs, sparse_mri]}
-  noiseless: {suite: mri_noiseless, masks: [gaussian], samples: 2, methods: [adaptnet]}
-  to_mri: {suite: transfer, only: [to_mri], backbones: [natural_noisy], samples: 2, methods: [adaptnet]}
-  to_photos: {suite: transfer, only: [to_photos], samples: 2, methods: [adaptnet]}
-  cross_mask: {suite: cross_mask, masks: [radial], backbones: [gaussian_1/4], samples: 2, methods: [adaptnet]}
+  ixi: {suite: tuning, only: [ixi], samples: 2, quarter: true, methods: [adaptnet, full_tuning, bias_tuning, gain_tuning]}
+  knee: {suite: knee_noisy, ratios: [0.25], samples: 2, quarter: true, methods: [adaptnet, ddssl, metacs, sparse_mri]}
+  noiseless: {suite: mri_noiseless, masks: [gaussian], samples: 2, quarter: true, methods: [adaptnet]}
+  to_mri: {suite: transfer, only: [to_mri], backbones: [natural_noisy], samples: 2, quarter: true, methods: [adaptnet]}
+  to_photos: {suite: transfer, only: [to_photos], samples: 2, quarter: true, methods: [adaptnet]}
+  cross_mask: {suite: cross_mask, masks: [radial], backbones: [gaussian_1/4], samples: 2, quarter: true, methods: [adaptnet]}
   release: {suite: audit, only: [variants_on_release], samples: 2, methods: [adaptnet]}
