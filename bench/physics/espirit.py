@@ -1,17 +1,21 @@
 """Coil maps from the fully sampled centre of k-space: ESPIRiT (Uecker et al., Magn Reson Med 2014)."""
 
+from collections.abc import Sequence
+
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from bench.errors import UsageError
-from bench.physics.fourier import centred_ifft, frequencies
+from bench.physics.fourier import frequencies
 
 SMALLEST_CALIBRATION, LARGEST_CALIBRATION = 4, 24  # points along each axis
 KERNEL = 6
 THRESHOLD = 0.001  # of the largest squared singular value, as in BART
 BRIGHT = 0.1  # of the low-resolution image's peak; the first set is never cropped above it
 ITERATIONS = {1: 10, 2: 30}  # by the number of sets; the first set starts near its answer
-BLOCK_VALUES = 2**19  # of the pixels' matrices that are worked on at once, so that they stay in the cache
+CROP = 0.8  # a set of maps is zero where its eigenvalue is lower
+GRID = 64  # maps are smooth, so they are found at this many points along each axis and interpolated
 
 
 def calibration_region(mask: Tensor) -> tuple[slice, slice]:
@@ -38,21 +42,39 @@ def calibration_region(mask: Tensor) -> tuple[slice, slice]:
     return region[0], region[1]
 
 
-def low_resolution(k: Tensor, rows: slice, columns: slice) -> Tensor:
-    """The coil images of the calibration region alone, under a Hann window."""
-    centre = k[:, rows, columns]
-    down, across = (torch.hann_window(n + 2, periodic=False, device=k.device)[1:-1] for n in centre.shape[1:])
-    tapered = torch.zeros_like(k)
-    tapered[:, rows, columns] = centre * down[:, None] * across
-    return centred_ifft(tapered)
+def _waves(places: Tensor, offsets: Tensor) -> Tensor:
+    """The matrix that takes k-space at ``offsets`` from its centre to the image at ``places``, in fields of view."""
+    return torch.exp(2j * torch.pi * places[:, None] * offsets.to(places.device))
+
+
+def low_resolution(k: Tensor, rows: slice, columns: slice, places: Sequence[Tensor] | None = None) -> Tensor:
+    """The coil images of the calibration region alone, under a Hann window: at all pixels, or at some ``places``."""
+    places = places or [frequencies(length, k.device) for length in k.shape[1:]]
+    transforms = []
+    for part, length, place in zip((rows, columns), k.shape[1:], places, strict=True):
+        offsets = torch.arange(length)[part] - length // 2
+        window = torch.hann_window(len(offsets) + 2, periodic=False, device=k.device)[1:-1]
+        transforms.append(_waves(place, offsets) * window / length**0.5)
+    return transforms[0] @ k[:, rows, columns] @ transforms[1].T
+
+
+def norms(vectors: Tensor, axis: int = 0) -> Tensor:
+    """The norms of complex vectors. It is many times faster than ``vector_norm`` along an outer axis."""
+    return (vectors.real.square() + vectors.imag.square()).sum(axis).sqrt()
+
+
+def turn_to_real(maps: Tensor, smooth: Tensor) -> Tensor:
+    """The phase factors (sets, 1, H, W) for ``maps`` that make each set's image of the coil images ``smooth`` real."""
+    seen = (maps.conj() * smooth).sum(1, keepdim=True)
+    return torch.where(seen == 0, 1, seen.sgn())
 
 
 def _projection_kernel(centre: Tensor) -> Tensor:
     """The convolution (coils, coils, h, w) that projects each patch of k-space onto the span of those in ``centre``."""
     height, width = (min(KERNEL, (n + 1) // 2) for n in centre.shape[1:])
     patches = centre.unfold(1, height, 1).unfold(2, width, 1).permute(0, 3, 4, 1, 2).flatten(3).flatten(0, 2)
-    vectors, values, _ = torch.linalg.svd(patches, full_matrices=False)
-    span = vectors[:, values**2 > THRESHOLD * values[0] ** 2]
+    values, vectors = torch.linalg.eigh(patches @ patches.mH)
+    span = vectors[:, values > THRESHOLD * values[-1]]
     projection = (span @ span.mH).reshape(len(centre), height, width, len(centre), height, width)
     kernel = centre.new_zeros(len(centre), len(centre), 2 * height - 1, 2 * width - 1)
     for row in range(height):
@@ -61,56 +83,77 @@ def _projection_kernel(centre: Tensor) -> Tensor:
     return kernel / (height * width)
 
 
-def _waves(length: int, taps: int, device: torch.device) -> Tensor:
-    """The matrix (length, taps) that takes a centred kernel to the image's pixels."""
-    offsets = torch.arange(taps, device=device) - taps // 2
-    return torch.exp(2j * torch.pi * frequencies(length, device)[:, None] * offsets)
+def _orthonormal(vectors: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """Gram and Schmidt's process at each pixel of some (coils, ...): the unit vectors, and the lengths that they had."""
+    units: list[Tensor] = []
+    lengths = []
+    for vector in vectors:
+        for earlier in units:
+            vector = vector - earlier * (earlier.conj() * vector).sum(0)
+        lengths.append(norms(vector))
+        units.append(vector * (1 / lengths[-1].clamp_min(1e-12)))
+    return torch.stack(units), torch.stack(lengths)
 
 
-def _leading_vectors(matrices: Tensor, starts: list[Tensor]) -> tuple[Tensor, Tensor]:
-    """Orthogonal iteration on (coils, coils, pixels): the vectors (sets, coils, pixels) and their eigenvalues."""
-    vectors = starts
-    for _ in range(ITERATIONS[len(starts)]):
-        mapped, vectors, values = [(matrices * vector).sum(1) for vector in vectors], [], []
-        for vector in mapped:
-            for earlier in vectors:
-                vector = vector - earlier * (earlier.conj() * vector).sum(0)
-            values.append((vector.real.square() + vector.imag.square()).sum(0).sqrt())
-            vectors.append(vector * (1 / values[-1].clamp_min(1e-12)))
-    return torch.stack(vectors), torch.stack(values)
+def _coarse(k: Tensor, rows: slice, columns: slice, sets: int) -> tuple[Tensor, Tensor, Tensor]:
+    """From the first pixel to the last in at most `GRID` steps: eigenvectors, eigenvalues and low-resolution images."""
+    pixels = [frequencies(length, k.device) for length in k.shape[1:]]
+    places = [torch.linspace(each[0], each[-1], min(GRID, len(each)), device=k.device) for each in pixels]
+    kernel = _projection_kernel(k[:, rows, columns])
+    down, across = (_waves(p, torch.arange(n) - n // 2) for p, n in zip(places, kernel.shape[2:], strict=True))
+    matrices = down @ kernel @ across.T
+    smooth = low_resolution(k, rows, columns, places)
+    # The second start is the same everywhere, so that the second set varies smoothly.
+    second = torch.exp(1j * torch.arange(len(k), device=k.device) ** 2)[:, None, None].expand_as(smooth)
+    vectors, values = _orthonormal([smooth, second][:sets])
+    for _ in range(ITERATIONS[sets]):
+        vectors, values = _orthonormal([(matrices * vector).sum(1) for vector in vectors])
+    return vectors, values, smooth
 
 
-def espirit(k: Tensor, mask: Tensor, sets: int = 1, crop: float = 0.8) -> Tensor:
+def _stretched(vectors: Tensor, length: int) -> Tensor:
+    """Interpolate (sets, coils, h, w) to (sets, coils, length, w). An eigenvector's phase is free, so it is matched."""
+    before, after = vectors[:, :, :-1], vectors[:, :, 1:]
+    change = after * (after.conj() * before).sum(1, keepdim=True).sgn() - before
+    places = torch.linspace(0, before.shape[2], length, device=vectors.device)
+    cells = places.long().clamp_max(before.shape[2] - 1)
+    return before[:, :, cells] + (places - cells)[:, None] * change[:, :, cells]
+
+
+def _calibration(k: Tensor, mask: Tensor) -> tuple[Tensor, slice, slice]:
+    """``k`` with a peak of 1 in its calibration region, and that region."""
+    rows, columns = calibration_region(mask)
+    peak = k[:, rows, columns].abs().max()
+    if not peak > 0:
+        raise UsageError("the centre of k-space holds only zeros, so it gives no coil maps")
+    return (k * (1 / peak)).to(torch.complex64), rows, columns
+
+
+def folded_share(k: Tensor, mask: Tensor) -> float:
+    """Of the energy of one slice's low-resolution image, the share that only a second set of maps can express."""
+    vectors, values, smooth = _coarse(*_calibration(k, mask), sets=2)
+    second = (vectors[1].conj() * smooth).sum(0)[values[1] >= CROP]
+    return float(second.abs().square().sum() / smooth.abs().square().sum())
+
+
+def espirit(k: Tensor, mask: Tensor, sets: int = 1, crop: float = CROP) -> Tensor:
     """The maps (sets, coils, H, W) of one slice, from its centred k-space (coils, H, W) and its mask (H, W).
 
     Only `calibration_region` is read. Each set has unit norm at each pixel, or is zero where its eigenvalue is below
-    ``crop``. A small region lowers the eigenvalues, so the first set stays wherever the image is bright. Its phase
-    makes the low-resolution image real and positive; with one coil, that phase is the whole map. A second set covers
+    ``crop``. A small region lowers the eigenvalues, so the first set stays wherever the image is bright. A set's phase
+    makes its low-resolution image real and positive; with one coil, that phase is the whole map. A second set covers
     anatomy that folds over.
     """
     coils, height, width = k.shape
     if sets not in ITERATIONS or sets > coils:
         raise UsageError(f"sets={sets}: pass 1, or 2 if there are several coils; this scan has {coils}")
-    rows, columns = calibration_region(mask)
-    peak = k[:, rows, columns].abs().max()
-    if not peak > 0:
-        raise UsageError("the centre of k-space holds only zeros, so it gives no coil maps")
-    k = (k / peak).to(torch.complex64)
+    k, rows, columns = _calibration(k, mask)
     smooth = low_resolution(k, rows, columns)
     if coils == 1:
         return torch.exp(1j * smooth.angle())[None]
-    kernel = _projection_kernel(k[:, rows, columns])
-    along_rows = kernel @ _waves(width, kernel.shape[3], k.device).T
-    down = _waves(height, kernel.shape[2], k.device)
-    # The second start is the same everywhere, so that the second set's phase is smooth.
-    second = torch.exp(1j * torch.arange(coils, device=k.device) ** 2)[:, None]
-    brightness = torch.linalg.vector_norm(smooth, dim=0)
-    is_bright = brightness > BRIGHT * brightness.max()
-    blocks = []
-    for block in torch.arange(height).split(max(1, BLOCK_VALUES // (coils**2 * width))):
-        matrices = (down[block] @ along_rows).flatten(2)
-        vectors, values = _leading_vectors(matrices, [smooth[:, block].flatten(1), second][:sets])
-        is_kept = values >= crop
-        is_kept[0] |= is_bright[block].flatten()
-        blocks.append(torch.where(is_kept[:, None], vectors, 0))
-    return torch.cat(blocks, 2).reshape(sets, coils, height, width)
+    vectors, values, _ = _coarse(k, rows, columns, sets)
+    maps, _ = _orthonormal(list(_stretched(_stretched(vectors.mT, width).mT, height)))
+    is_kept = F.interpolate(values[None], (height, width), mode="bilinear", align_corners=True)[0] >= crop
+    brightness = norms(smooth)
+    is_kept[0] |= brightness > BRIGHT * brightness.max()
+    return maps * (turn_to_real(maps, smooth) * is_kept[:, None])
