@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from bench.errors import UsageError
-from bench.physics.coil_noise import noise_covariance
+from bench.physics.coil_noise import Noise, noise_of
 from bench.physics.echo import Offset, centre_echo, echo_offset, echo_phase
 from bench.physics.espirit import calibration_region, espirit, folded_share, low_resolution, norms, turn_to_real
 from bench.physics.fourier import as_channels, centred_fft, centred_ifft
@@ -159,6 +159,19 @@ def _checked(kspace: Tensor, shape: tuple[int, ...]) -> Tensor:
     return kspace
 
 
+def _checked_noise(samples: Tensor, coils: int) -> Tensor:
+    samples = torch.as_tensor(samples).cpu()
+    if samples.ndim != 2 or len(samples) != coils or not samples.isfinite().all():
+        raise UsageError(f"a noise scan of these coils is ({coils}, n) and finite; got {tuple(samples.shape)}")
+    return samples
+
+
+def _whitening_finding(noise: Noise) -> str:
+    if noise.shape_source is None:
+        return "the noise is taken as white, since nothing shows its covariance between the coils"
+    return f"the noise is whitened, with its covariance between the coils from {noise.shape_source}"
+
+
 def _over(values: Tensor, unit: float) -> Tensor:
     """``values / unit`` in single precision. The division comes first, so that any scale survives."""
     return (values * (1 / unit)).to(torch.complex64)
@@ -190,7 +203,7 @@ def prepare(
     Args:
         slices: each is complex and centred, (coils, H, W), with zeros where nothing was sampled, in any scale.
         noise: the deviation in each real component of a sample; by default it is estimated.
-        noise_samples: (coils, n) from a noise scan, in the units of ``slices``.
+        noise_samples: (coils, n) from a noise scan, in any scale. It gives the covariance between the coils.
         scale: the images' peak under the orthonormal FFT; by default that of the zero-filled images.
         sets: 1 or 2 sets of maps; by default 2 only if the anatomy folds over.
         coils: the most virtual coils; by default 8, and more only if signal would be lost.
@@ -214,13 +227,12 @@ def prepare(
         findings.append(f"the echo lies {echo[0]:+d} rows and {echo[1]:+d} columns from the centre of k-space")
     filled = [centre_echo(k[live], echo) for k in filled]
 
-    if noise_samples is not None:
-        noise_samples = _over(torch.as_tensor(noise_samples)[live], unit)
-    covariance, level, source = noise_covariance(filled, noise_samples)
-    if noise is not None:
-        level, source = noise / unit, "the option"
+    found = noise_of(filled, None if noise_samples is None else _checked_noise(noise_samples, len(live))[live])
+    level, source = (found.level, found.level_source) if noise is None else (noise / unit, "the option noise")
     findings.append(f"noise {level * unit:.4g}, from {source}")
-    virtual = virtual_coils(filled, covariance, level, coils)
+    if len(filled[0]) > 1:
+        findings.append(_whitening_finding(found))
+    virtual = virtual_coils(filled, found.shape, level, coils)
     if len(virtual.forward) < len(filled[0]):
         findings.append(
             f"{len(filled[0])} coils are compressed to {len(virtual.forward)}, which hold {virtual.kept:.2%} of the signal"
