@@ -16,6 +16,7 @@ from bench.kernels.heap import retained_heap
 from bench.models.network import EngineChoice
 from bench.models.precision import Faster, speed_up
 from bench.models.recompute import recomputable
+from bench.models.remembering import EngineConv
 from bench.models.stack import ConvStack, NeedsSingleImages, is_altered
 from bench.physics.base import Physics
 
@@ -116,6 +117,8 @@ class Engine(EngineChoice):
                     stack.fused = torch.float32 if stack.exact else dtype
                 elif self.name == "compiled" and not stack.exact:
                     stack.forward = _under_autocast(stack.forward, device, dtype)  # type: ignore[assignment]
+            elif isinstance(stack, EngineConv):
+                stack.computes_in = dtype
         for stack in recomputable(network):
             stack.recomputes |= self._recomputes
         if self._singly and not isinstance(network, torch.jit.ScriptModule):  # which takes no hooks, and no physics

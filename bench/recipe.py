@@ -9,7 +9,7 @@ import pydantic
 from pydantic import Field, PositiveFloat
 
 from bench.data.cards import card_names
-from bench.errors import unknown
+from bench.errors import UsageError, unknown
 from bench.limits import BatchSize, Budget, Noise, Seed, Side, Views
 from bench.private_paths import last_part
 from bench.settings import Settings
@@ -19,6 +19,7 @@ Ratio = Annotated[float, Field(gt=0, le=1)]
 
 FITTING = {  # the objectives that each architecture can train under
     "unrolled": ("supervised", "ddssl", "metacs", "rei"),
+    "general": ("supervised",),
     "dncnn": ("denoising",),
     "unet": ("rei", "supervised"),
     "restormer": ("absolute", "supervised"),
@@ -53,7 +54,7 @@ class Recipe(Settings):
     shape: dict[str, Any] = {}
     objective: str = "supervised"
     start: str | None = None
-    dataset: str = "brain"
+    dataset: str | Annotated[list[str], Field(min_length=1)] = "brain"
     fraction: Ratio = 1
     size: tuple[Side, Side] | None = None
     patch: Side | None = None
@@ -75,7 +76,19 @@ class Recipe(Settings):
             raise unknown("architecture", self.architecture, FITTING)
         if self.objective not in FITTING[self.architecture]:
             raise unknown(f"objective for {self.architecture}:", self.objective, FITTING[self.architecture])
+        if self.is_complex and self.physics != "mri":
+            raise UsageError(f"the architecture {self.architecture} is for MRI, not for physics={self.physics}")
         return self
+
+    @property
+    def datasets(self) -> tuple[str, ...]:
+        """Each image of a batch comes from one of these, all equally likely."""
+        return (self.dataset,) if isinstance(self.dataset, str) else tuple(self.dataset)
+
+    @property
+    def is_complex(self) -> bool:
+        """Whether the images get a made-up phase and coils."""
+        return self.architecture == "general"
 
     def for_method(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
         """A method's own recipe: these weights, called ``name``, trained further; or another network on their data."""
@@ -100,7 +113,8 @@ class Recipe(Settings):
         """The data and the budget, for captions. It holds no path, and no name of a user's folder."""
         noun = "image" if images == 1 else "images"
         share = f"{self.fraction:.0%} of " if self.fraction < 1 else ""
-        data = f"{share}{_data_name(self.dataset)}" + (f", {images} {noun}" if images else "")
+        names = " + ".join(dict.fromkeys(map(_data_name, self.datasets)))
+        data = f"{share}{names}" + (f", {images} {noun}" if images else "")
         shape = (self.patch, self.patch) if self.patch else self.size
         budget = f"{self.steps} steps at batch {self.batch}" + (" of {}x{}".format(*shape) if shape else "")
         origin = f"warm-started from {last_part(self.start)}" if self.start else "from scratch"

@@ -14,6 +14,7 @@ from bench.adaptation.problem import Problem
 from bench.adaptation.scans import Part, Scans, joined, members
 from bench.engine import Engine, engine_of, is_known
 from bench.errors import UsageError
+from bench.models.network import Network
 from bench.models.recompute import recomputable
 from bench.models.stack import NeedsSingleImages
 from bench.physics.base import Physics
@@ -105,10 +106,10 @@ class BatchedMethod(Method):
         if redraw and not self.redraws:
             raise UsageError(f"{self.name} does not support the protocol redrawn")
         physics.check(y)
-        channels = getattr(model, "image_channels", physics.channels)
-        if self.needs and channels != physics.channels:
+        if self.needs and isinstance(model, Network) and model.takes_complex_images != (physics.channels > 1):
+            kind = "complex" if model.takes_complex_images else "1-channel"
             raise UsageError(
-                f"{type(model).__name__} takes {channels}-channel images, and this physics has {physics.channels} "
+                f"{type(model).__name__} takes {kind} images, and this physics has {physics.channels} "
                 "channels; pass a network that was made for it"
             )
         if len(seeds) != len(y):

@@ -18,6 +18,7 @@ from bench.models.checkpoint import read_record
 from bench.models.direct import Restormer, UNet
 from bench.models.dncnn import DnCNN
 from bench.models.fista_net import FISTANet
+from bench.models.general import General
 from bench.models.network import EngineChoice, Network
 from bench.models.score import ScoreModel
 from bench.models.splitting import Splitting
@@ -25,7 +26,7 @@ from bench.models.unrolled import Unrolled
 from bench.models.zoo import model_path
 from bench.settings import validated
 
-ARCHITECTURES: dict[str, type[Network]] = {"unrolled": Unrolled, "dncnn": DnCNN} | {
+ARCHITECTURES: dict[str, type[Network]] = {"unrolled": Unrolled, "general": General, "dncnn": DnCNN} | {
     network.role: network for network in (UNet, Restormer, ADMMNet, FISTANet, Splitting, ScoreModel)
 }
 RELEASED_LAYERS = ("conv_D", *(f"conv{i}" for i in range(1, 8)), "conv_G")

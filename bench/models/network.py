@@ -23,7 +23,7 @@ class Network(nn.Module):
     """``role`` is what a method's ``needs`` names; ``shape`` holds the constructor's arguments."""
 
     role: ClassVar[str]
-    image_channels = 1
+    takes_complex_images = False
     default_engine = EngineChoice()  # for a call of ``adapt`` that names none
 
     def __init__(self, **shape: Any) -> None:
@@ -50,6 +50,10 @@ class Network(nn.Module):
 
     def last_layers(self) -> list[nn.Module]:
         """Those that end a residual branch. They start at a tenth of their scale, so that each branch adds little."""
+        return []
+
+    def matrices(self) -> list[nn.Parameter]:
+        """The weights that training moves by Muon. Adam moves all others."""
         return []
 
     def penalty(self) -> Tensor | float:

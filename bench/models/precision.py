@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from bench.models.remembering import EngineConv
 from bench.models.stack import ConvStack
 
 # How far a first pass may be from fp32, as a share of its norm. A fit bears more noise than an answer does.
@@ -58,6 +59,7 @@ def _convolutions(network: nn.Module) -> list[nn.Module]:
     """Those that may be computed in another way."""
     modules = list(network.modules())
     exact = {conv for stack in modules if isinstance(stack, ConvStack) and stack.exact for conv in stack.modules()}
+    exact |= {conv for conv in modules if isinstance(conv, EngineConv)}  # the engine has set their precision
     convs = (module for module in modules if isinstance(module, nn.Conv2d | nn.ConvTranspose2d))
     return [conv for conv in convs if conv not in exact and "forward" not in vars(conv) and _is_fp32(conv)]
 

@@ -5,16 +5,18 @@ from typing import TypeVar
 
 from torch import nn
 
+from bench.models.remembering import RememberingUNet
 from bench.models.stack import ConvStack
 from bench.models.unrolled import Stage
 
 M = TypeVar("M", bound=nn.Module)
 
 
-def recomputable(model: nn.Module) -> list[ConvStack]:
-    """The stacks whose activations are worth computing again: those of each `Stage` that are not ``exact``."""
+def recomputable(model: nn.Module) -> list[ConvStack | RememberingUNet]:
+    """The parts whose activations are worth computing again: a U-Net, or each `Stage`'s stack unless it is exact."""
     cnns = [stage.cnn for stage in model.modules() if isinstance(stage, Stage)]
-    return [cnn for cnn in cnns if isinstance(cnn, ConvStack) and not cnn.exact]
+    unets = [part for part in model.modules() if isinstance(part, RememberingUNet)]
+    return [*(cnn for cnn in cnns if isinstance(cnn, ConvStack) and not cnn.exact), *unets]
 
 
 def recomputing(model: M) -> M:

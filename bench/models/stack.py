@@ -18,7 +18,7 @@ class NeedsSingleImages(Exception):
 
 def apply_gain(conv: nn.Module, inputs: object, output: Tensor) -> Tensor:
     """The forward hook of a convolution that has a ``gain``. It is the only hook that the kernels know."""
-    return output * conv.get_parameter("gain")[:, None, None]
+    return output * conv.get_parameter("gain")[..., None, None]
 
 
 def is_altered(module: nn.Module) -> bool:

@@ -1,5 +1,6 @@
 """k-space sampling masks, as boolean (H, W) arrays with the centre of k-space at index ``n // 2``."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -132,6 +133,22 @@ def _random_lines(size: Size, count: int, rng: np.random.Generator) -> np.ndarra
     return np.tile(columns, (size[0], 1))
 
 
+def _regular(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
+    """As in a scanner's parallel imaging: every so many columns, and the rest of the count in the centre."""
+    lines, width = max(1, round(count / size[0])), size[1]
+    spacing = math.ceil(width / (0.85 * lines))
+    from_centre = np.arange(width) - width // 2
+    is_regular = (from_centre % spacing == rng.integers(spacing)) & (lines > 1)
+    return np.tile(_lowest(np.where(is_regular, -1, abs(from_centre)), lines), (size[0], 1))
+
+
+def _variable_density(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A small full centre, then points whose density falls as a random power, from 1.5 to 6, toward the corners."""
+    radius = frequency_radius(size)
+    weight = (0.73 - radius) ** rng.uniform(1.5, 6)
+    return _lowest(np.where(radius < 0.05, radius - 1, rng.exponential(size=size) / weight), count)
+
+
 FAMILIES: dict[str, Callable[[Size, int, np.random.Generator], np.ndarray]] = {
     "gaussian": _gaussian,
     "radial": _radial,
@@ -139,6 +156,8 @@ FAMILIES: dict[str, Callable[[Size, int, np.random.Generator], np.ndarray]] = {
     "uniform": _uniform,
     "equispaced": _equispaced,
     "random_lines": _random_lines,
+    "regular": _regular,
+    "variable_density": _variable_density,
 }
 
 

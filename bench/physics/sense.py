@@ -11,7 +11,7 @@ from torch import Tensor
 from bench.errors import UsageError
 from bench.physics.cartesian import Cartesian, checked_maps, checked_mask
 from bench.physics.copies import private_copy, replaced
-from bench.physics.fourier import as_complex, centred_ifft
+from bench.physics.fourier import PLANE, as_complex, centred_ifft
 
 
 class SENSE(Cartesian, MultiCoilMRI):
@@ -70,6 +70,11 @@ class SENSE(Cartesian, MultiCoilMRI):
     def from_coils(self, images: Tensor) -> Tensor:
         combined = (self._maps_by_set().conj() * images).sum(2)
         return torch.stack([combined.real, combined.imag], 2).flatten(1, 2)
+
+    def normal(self, x: Tensor) -> Tensor:
+        """Sampling is a circular convolution of each coil's image, so only the mask needs its centre in the corner."""
+        mask = torch.fft.ifftshift(self.mask[:, :1, None], PLANE)
+        return self.from_coils(torch.fft.ifft2(torch.fft.fft2(self.to_coils(x)) * mask))
 
     def update_parameters(self, mask: Tensor | None = None, coil_maps: Tensor | None = None, **kwargs: Any) -> None:
         if mask is not None:

@@ -163,7 +163,7 @@ class WeightsFinder:
         check_training(recipe)
         others = grid.model_copy(update={"models": {key: value for key, value in grid.models.items() if key != name}})
         start = self._stored(recipe.start, others) if recipe.start else None
-        data = self._data(recipe.dataset, recipe.fraction, recipe.size)
+        data = self._data(recipe.datasets, recipe.fraction, recipe.size)
         identity = recipe_identity(recipe, data, start.identity if start else None)
         path = cache("models") / f"{identity[:24]}.safetensors"
         return Weights(name, path, identity, data.seen | start.seen if start else data.seen, recipe, start)

@@ -21,6 +21,7 @@ from bench.physics.masks import sampling_mask
 from bench.physics.mri import MRI
 from bench.recipe import Recipe
 from bench.streams import Streams
+from bench.training.simulation import simulated_scans
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,12 @@ def _physics(
 
 def check_recipe(recipe: Recipe) -> None:
     """Refuse now what would otherwise fail at some step of training."""
-    card = open_dataset(recipe.dataset).card
-    if card.layout == "listed" and "train" not in card.splits:
-        raise UsageError(f"the data set {recipe.dataset} has no train images")
+    for spec in recipe.datasets:
+        card = open_dataset(spec).card
+        if card.layout == "listed" and "train" not in card.splits:
+            raise UsageError(f"the data set {spec} has no train images")
+    if len(set(recipe.datasets)) > 1 and not (recipe.size or (recipe.patch and recipe.is_complex)):
+        raise UsageError("the images of several data sets need one size; pass size=[H,W]")
     build(recipe.architecture, recipe.shape)
     size = (recipe.patch, recipe.patch) if recipe.patch else recipe.size or card.size
     if size is None:
@@ -106,12 +110,11 @@ def check_recipe(recipe: Recipe) -> None:
         )
 
 
-class Batches:
-    """The batches of a recipe, from the training split alone. They are made on the CPU."""
+class TrainingImages:
+    """A recipe's share of one data set's training split, all at one size."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
-        dataset = open_dataset(recipe.dataset)
+    def __init__(self, spec: str, recipe: Recipe) -> None:
+        self.dataset = dataset = open_dataset(spec)
         samples = dataset.samples("train")
         self.samples = dataset.samples("train", math.ceil(recipe.fraction * len(samples)))
         size = recipe.size or dataset.image(samples[0]).shape
@@ -120,12 +123,31 @@ class Batches:
         for index in range(min(len(self.samples), kept)):  # in file order, so that each volume is read once
             self._image(index)
 
+    def draw(self, count: int, rng: np.random.Generator) -> list[Tensor]:
+        return [torch.from_numpy(self._image(int(i))) for i in rng.integers(len(self.samples), size=count)]
+
+
+class Batches:
+    """The batches of a recipe, from the training split alone. They are made on the CPU."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self._sets = {spec: TrainingImages(spec, recipe) for spec in dict.fromkeys(recipe.datasets)}
+        self.samples = [(images.dataset, sample) for images in self._sets.values() for sample in images.samples]
+
+    def _draw(self, rng: np.random.Generator) -> list[Tensor]:
+        names, count = self.recipe.datasets, self.recipe.batch
+        shares = rng.multinomial(count, [1 / len(names)] * len(names))
+        return [image for name, share in zip(names, shares, strict=True) for image in self._sets[name].draw(share, rng)]
+
     def __getitem__(self, step: int) -> Batch:
         recipe, rng = self.recipe, np.random.default_rng(derive_seed("train", self.recipe.seed, step))
-        images = (
-            torch.from_numpy(self._image(int(i)))[None] for i in rng.integers(len(self.samples), size=recipe.batch)
-        )
-        x = torch.stack([augment(image, recipe.patch, rng) for image in images])
+        images = self._draw(rng)
+        if recipe.is_complex:
+            seeds = rng.integers(2**62, size=recipe.batch).tolist()
+            x, y, sense = simulated_scans(recipe, images, seeds, rng)
+            return Measured(x, max(recipe.noise), sense, seeds, y, Streams(seeds, "train"))
+        x = torch.stack([augment(image[None], recipe.patch, rng) for image in images])
         size, noise = (x.shape[2], x.shape[3]), float(rng.choice(recipe.noise))
         seeds = rng.integers(2**62, size=recipe.batch).tolist()
         physics = _physics(recipe, size, noise, seeds, rng)

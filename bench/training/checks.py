@@ -43,17 +43,22 @@ def _check_network(recipe: Recipe) -> None:
     limits.check(_parameters(recipe), limits.MOST_PARAMETERS, "parameters in the network")
 
 
-def check_training(recipe: Recipe) -> None:
-    """The limits come first, since the other checks build the network and its masks."""
-    settings = len(recipe.masks) * len(recipe.ratios) * len(recipe.noise)
-    limits.check(settings, limits.MOST_LISTED, "combinations of masks, ratios and noise in a recipe")
-    dataset = open_dataset(recipe.dataset)
+def _check_images(recipe: Recipe, spec: str) -> None:
+    dataset = open_dataset(spec)
     size = recipe.size or dataset.card.size or dataset.image(dataset.samples("train", 1)[0]).shape
-    limits.check_size(size, recipe.dataset)
+    limits.check_size(size, spec)
     if recipe.patch:
         size = min(size[0], recipe.patch), min(size[1], recipe.patch)
     limits.check(recipe.batch * math.prod(size), limits.MOST_PIXELS, "pixels in one training batch")
     if recipe.physics == "ct":
         limits.check_scan(size, views=max(recipe.views))
+
+
+def check_training(recipe: Recipe) -> None:
+    """The limits come first, since the other checks build the network and its masks."""
+    settings = len(recipe.masks) * len(recipe.ratios) * len(recipe.noise)
+    limits.check(settings, limits.MOST_LISTED, "combinations of masks, ratios and noise in a recipe")
+    for spec in recipe.datasets:
+        _check_images(recipe, spec)
     _check_network(recipe)
     check_recipe(recipe)

@@ -60,8 +60,15 @@ def _from_card(card: Card) -> TrainingData:
     return TrainingData(digest(files, preparation), frozenset(file[:FINGERPRINT_LENGTH] for file in files))
 
 
-def training_data(spec: str, fraction: float, size: tuple[int, int] | None) -> TrainingData:
-    """For a recipe's ``dataset``, ``fraction`` and ``size``."""
+def training_data(specs: tuple[str, ...], fraction: float, size: tuple[int, int] | None) -> TrainingData:
+    """For a recipe's ``datasets``, ``fraction`` and ``size``."""
+    parts = [_of_one_set(spec, fraction, size) for spec in specs]
+    if len(parts) == 1:
+        return parts[0]
+    return TrainingData(digest([part.identity for part in parts]), frozenset().union(*(part.seen for part in parts)))
+
+
+def _of_one_set(spec: str, fraction: float, size: tuple[int, int] | None) -> TrainingData:
     if card := _built_in_card(spec):
         return _from_card(card)
     dataset = open_dataset(spec)
@@ -92,7 +99,7 @@ def seen_by(path: Path) -> frozenset[str]:
         return frozenset(record.seen or ())
     recipe, seen = record.recipe, frozenset[str]()
     with suppress(UsageError):  # its data may be on another machine
-        seen |= training_data(recipe.dataset, recipe.fraction, recipe.size).seen
+        seen |= training_data(recipe.datasets, recipe.fraction, recipe.size).seen
     if recipe.start in shipped_models():
         seen |= seen_by(model_path(recipe.start))
     return seen

@@ -9,7 +9,6 @@ from pathlib import Path
 import torch
 
 from bench.atomic import replacing
-from bench.data.datasets import open_dataset
 from bench.engine import Engine
 from bench.errors import UsageError
 from bench.hardware import describe
@@ -26,13 +25,13 @@ SAVE_EVERY_SECONDS = 30
 def training_inputs(recipe: Recipe, start: Path | None = None) -> str:
     """The ``inputs`` of the checkpoint that `train` would write now."""
     origin = file_digest(start or model_path(recipe.start)) if recipe.start else None
-    return recipe_identity(recipe, training_data(recipe.dataset, recipe.fraction, recipe.size), origin)
+    return recipe_identity(recipe, training_data(recipe.datasets, recipe.fraction, recipe.size), origin)
 
 
 def _seen(trainer: Trainer, start: Path | None) -> list[str]:
-    recipe, dataset = trainer.recipe, open_dataset(trainer.recipe.dataset)
+    recipe = trainer.recipe
     earlier = seen_by(start or model_path(recipe.start)) if recipe.start else frozenset()
-    return sorted(earlier.union(image_fingerprint(dataset, sample) for sample in trainer.batches.samples))
+    return sorted(earlier.union(image_fingerprint(*each) for each in trainer.batches.samples))
 
 
 def train(

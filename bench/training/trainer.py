@@ -1,5 +1,6 @@
 """One step of training."""
 
+import functools
 import gc
 import math
 from collections.abc import Iterable
@@ -17,6 +18,7 @@ from bench.models.zoo import model_path
 from bench.recipe import Recipe
 from bench.training.batches import Batches, Measured
 from bench.training.objectives import NOT_CAPTURABLE, OBJECTIVES
+from bench.training.optimiser import AdamAndMuon
 from bench.training.prefetch import Prefetcher
 
 WARM_UP_STEPS = 100
@@ -39,9 +41,10 @@ class Trainer:
             model = build(recipe.architecture, recipe.shape)
             model.initialise(torch.Generator().manual_seed(derive_seed("initialise", recipe.seed)))
         self.model = engine.prepare(model, device).requires_grad_()
-        fast = engine.name == "fast"
-        self._captured = fast and can_capture(device) and recipe.objective not in NOT_CAPTURABLE
-        self.optimiser = torch.optim.Adam(self.model.parameters(), betas=(0.9, 0.99), fused=fast)
+        fast, matrices = engine.name == "fast", self.model.matrices()
+        self._captured = fast and can_capture(device) and recipe.objective not in NOT_CAPTURABLE and not matrices
+        kind = functools.partial(AdamAndMuon, matrices) if matrices else torch.optim.Adam
+        self.optimiser = kind(self.model.parameters(), betas=(0.9, 0.99), fused=fast)
         self._ahead = Prefetcher(self.batches) if fast and device.type != "cpu" else None
         self._piece = recipe.batch  # how many images fit in memory at once
         self._rate, self._loss = torch.zeros((), device=device), torch.zeros((), device=device)
