@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import shutil
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -65,6 +66,8 @@ class Method(Settings):
     modalities: ClassVar[tuple[str, ...]] = ("mri", "ct", "linear")  # linear: any other deepinv LinearPhysics
     redraws: ClassVar[bool] = False  # whether it supports the protocol `redrawn`
     fits_groups: ClassVar[bool] = False  # whether it fits the images of a group once, together
+    as_measured: ClassVar[bool] = False  # whether measured k-space reaches it unprepared, and its answer stays as it is
+    program: ClassVar[str | None] = None  # one that it calls; where that is not installed, a run leaves it out
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
     full_budget: ClassVar[int] = 0  # the steps that its source takes
     settling_steps: ClassVar[int] = 0  # with fewer steps than this, its tuned rate is lowered in proportion
@@ -76,6 +79,11 @@ class Method(Settings):
             if "groups" in unknown_keywords(cls.adapt):
                 cls.fits_groups = False
             cls.adapt = ignoring_unknown(cls.adapt)  # type: ignore[method-assign]
+
+    @classmethod
+    def lacks_program(cls) -> bool:
+        """Whether it calls a ``program`` that is not installed."""
+        return cls.program is not None and shutil.which(cls.program) is None
 
     def planned_steps(self, redrawn: bool) -> int:
         """The steps that it will take: its option ``steps``, if it has one."""

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from bench.physics.masks import frequency_radius
 
+LEAST_NOISE = 1e-6  # of the image's peak; a measured scan is never taken for a noiseless one
 OUTERMOST = 0.05  # the share of the samples that count as outermost
 FEWEST_VALUES = 200  # of those, for a steady median
 WIDEST_PATCH = 6

@@ -12,9 +12,11 @@ from bench.physics.fourier import frequencies
 SMALLEST_CALIBRATION, LARGEST_CALIBRATION = 4, 24  # points along each axis
 KERNEL = 6
 THRESHOLD = 0.001  # of the largest squared singular value, as in BART
+NOISE_MARGIN = 1.2  # singular vectors of noise are never kept, even above the threshold
 BRIGHT = 0.1  # of the low-resolution image's peak; the first set is never cropped above it
 ITERATIONS = {1: 10, 2: 30}  # by the number of sets; the first set starts near its answer
 CROP = 0.8  # a set of maps is zero where its eigenvalue is lower
+FOLDED = 0.9  # the second eigenvalue of a pixel that holds two places of the body
 GRID = 64  # maps are smooth, so they are found at this many points along each axis and interpolated
 
 
@@ -69,12 +71,13 @@ def turn_to_real(maps: Tensor, smooth: Tensor) -> Tensor:
     return torch.where(seen == 0, 1, seen.sgn())
 
 
-def _projection_kernel(centre: Tensor) -> Tensor:
+def _projection_kernel(centre: Tensor, noise: float) -> Tensor:
     """The convolution (coils, coils, h, w) that projects each patch of k-space onto the span of those in ``centre``."""
     height, width = (min(KERNEL, (n + 1) // 2) for n in centre.shape[1:])
     patches = centre.unfold(1, height, 1).unfold(2, width, 1).permute(0, 3, 4, 1, 2).flatten(3).flatten(0, 2)
     values, vectors = torch.linalg.eigh(patches @ patches.mH)
-    span = vectors[:, values > THRESHOLD * values[-1]]
+    of_noise = 2 * noise**2 * (patches.shape[0] ** 0.5 + patches.shape[1] ** 0.5) ** 2  # the most that noise gives
+    span = vectors[:, values >= values[-1] * min(1, max(THRESHOLD, NOISE_MARGIN * of_noise / float(values[-1])))]
     projection = (span @ span.mH).reshape(len(centre), height, width, len(centre), height, width)
     kernel = centre.new_zeros(len(centre), len(centre), 2 * height - 1, 2 * width - 1)
     for row in range(height):
@@ -95,11 +98,11 @@ def _orthonormal(vectors: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     return torch.stack(units), torch.stack(lengths)
 
 
-def _coarse(k: Tensor, rows: slice, columns: slice, sets: int) -> tuple[Tensor, Tensor, Tensor]:
+def _coarse(k: Tensor, rows: slice, columns: slice, noise: float, sets: int) -> tuple[Tensor, Tensor, Tensor]:
     """From the first pixel to the last in at most `GRID` steps: eigenvectors, eigenvalues and low-resolution images."""
     pixels = [frequencies(length, k.device) for length in k.shape[1:]]
     places = [torch.linspace(each[0], each[-1], min(GRID, len(each)), device=k.device) for each in pixels]
-    kernel = _projection_kernel(k[:, rows, columns])
+    kernel = _projection_kernel(k[:, rows, columns], noise)
     down, across = (_waves(p, torch.arange(n) - n // 2) for p, n in zip(places, kernel.shape[2:], strict=True))
     matrices = down @ kernel @ across.T
     smooth = low_resolution(k, rows, columns, places)
@@ -120,38 +123,38 @@ def _stretched(vectors: Tensor, length: int) -> Tensor:
     return before[:, :, cells] + (places - cells)[:, None] * change[:, :, cells]
 
 
-def _calibration(k: Tensor, mask: Tensor) -> tuple[Tensor, slice, slice]:
-    """``k`` with a peak of 1 in its calibration region, and that region."""
+def _calibration(k: Tensor, mask: Tensor, noise: float) -> tuple[Tensor, slice, slice, float]:
+    """``k`` with a peak of 1 in its calibration region, that region, and the noise level in that scale."""
     rows, columns = calibration_region(mask)
     peak = k[:, rows, columns].abs().max()
     if not peak > 0:
         raise UsageError("the centre of k-space holds only zeros, so it gives no coil maps")
-    return (k * (1 / peak)).to(torch.complex64), rows, columns
+    return (k * (1 / peak)).to(torch.complex64), rows, columns, noise / float(peak)
 
 
-def folded_share(k: Tensor, mask: Tensor) -> float:
-    """Of the energy of one slice's low-resolution image, the share that only a second set of maps can express."""
-    vectors, values, smooth = _coarse(*_calibration(k, mask), sets=2)
-    second = (vectors[1].conj() * smooth).sum(0)[values[1] >= CROP]
-    return float(second.abs().square().sum() / smooth.abs().square().sum())
+def folded_share(k: Tensor, mask: Tensor, noise: float) -> float:
+    """Of the energy of one slice's low-resolution image, the share that lies where a second set of maps fits too."""
+    _, values, smooth = _coarse(*_calibration(k, mask, noise), sets=2)
+    energy = norms(smooth).square()
+    return float(energy[values[1] >= FOLDED].sum() / energy.sum())
 
 
-def espirit(k: Tensor, mask: Tensor, sets: int = 1, crop: float = CROP) -> Tensor:
+def espirit(k: Tensor, mask: Tensor, sets: int = 1, crop: float = CROP, noise: float = 0) -> Tensor:
     """The maps (sets, coils, H, W) of one slice, from its centred k-space (coils, H, W) and its mask (H, W).
 
     Only `calibration_region` is read. Each set has unit norm at each pixel, or is zero where its eigenvalue is below
     ``crop``. A small region lowers the eigenvalues, so the first set stays wherever the image is bright. A set's phase
     makes its low-resolution image real and positive; with one coil, that phase is the whole map. A second set covers
-    anatomy that folds over.
+    anatomy that folds over. ``noise`` is the deviation in each real component of ``k``, if that is known.
     """
     coils, height, width = k.shape
     if sets not in ITERATIONS or sets > coils:
         raise UsageError(f"sets={sets}: pass 1, or 2 if there are several coils; this scan has {coils}")
-    k, rows, columns = _calibration(k, mask)
+    k, rows, columns, noise = _calibration(k, mask, noise)
     smooth = low_resolution(k, rows, columns)
     if coils == 1:
         return torch.exp(1j * smooth.angle())[None]
-    vectors, values, _ = _coarse(k, rows, columns, sets)
+    vectors, values, _ = _coarse(k, rows, columns, noise, sets)
     maps, _ = _orthonormal(list(_stretched(_stretched(vectors.mT, width).mT, height)))
     is_kept = F.interpolate(values[None], (height, width), mode="bilinear", align_corners=True)[0] >= crop
     brightness = norms(smooth)

@@ -161,6 +161,36 @@ FAMILIES: dict[str, Callable[[Size, int, np.random.Generator], np.ndarray]] = {
 }
 
 
+def _with_calibration(mask: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    """``mask`` with the central 24 points along ``axes``, and all points along any other."""
+    central = [slice(max(0, length // 2 - 12), length // 2 + 12) for length in mask.shape]
+    mask[tuple(part if axis in axes else slice(None) for axis, part in enumerate(central))] = True
+    return mask
+
+
+def _fixed_lines(size: Size, factor: int) -> np.ndarray:
+    """One column in ``factor``, the middle one among them, and the central 24."""
+    columns = (np.arange(size[1]) - size[1] // 2) % factor == 0
+    return _with_calibration(np.tile(columns, (size[0], 1)), axes=(1,))
+
+
+def _fixed_points(size: Size, factor: int) -> np.ndarray:
+    """One point in ``factor``, always the same ones and denser toward the centre, and the central 24x24."""
+    radius = np.hypot(np.linspace(-1, 1, size[0])[:, None], np.linspace(-1, 1, size[1]))
+    weight = (1.03 - radius / 2**0.5).ravel() ** 4
+    mask = np.zeros(size, bool)
+    mask.flat[np.random.default_rng(7).choice(mask.size, mask.size // factor, False, weight / weight.sum())] = True
+    return _with_calibration(mask, axes=(0, 1))
+
+
+# Masks that take no ratio and no seed: each one's pattern, and the factor by which it thins k-space.
+FIXED: dict[str, tuple[Callable[[Size, int], np.ndarray], int]] = {
+    "lines_4": (_fixed_lines, 4),
+    "points_6": (_fixed_points, 6),
+    "points_3": (_fixed_points, 3),
+}
+
+
 def read_mask(path: Path) -> np.ndarray:
     """Read a mask of two values, zero being unsampled, whose centre of k-space is in the middle or in the corner."""
     values = read_array(*split_key(path)).squeeze()
@@ -180,11 +210,14 @@ def read_mask(path: Path) -> np.ndarray:
 
 
 def sampling_mask(kind: str | Path, size: Size, ratio: float = 0.25, seed: int = 0) -> np.ndarray:
-    """A mask of a family in `FAMILIES` that samples ``ratio`` of k-space, or the mask in the file ``kind``."""
+    """A mask of a family in `FAMILIES` that samples ``ratio`` of k-space, one in `FIXED`, or that in a file."""
     size = (size[0], size[1])
+    if kind in FIXED:
+        pattern, factor = FIXED[str(kind)]
+        return pattern(size, factor)
     if kind not in FAMILIES:
         if not split_key(kind)[0].is_file():
-            raise unknown("mask", str(kind), [*FAMILIES, "or the path of a file"])
+            raise unknown("mask", str(kind), [*FAMILIES, *FIXED, "or the path of a file"])
         mask = read_mask(Path(kind))
         if mask.shape != size:
             raise UsageError(f"{kind}: the mask is {mask.shape}, the images {size}; pass size={list(mask.shape)}")

@@ -11,16 +11,15 @@ import torch
 from torch import Tensor
 
 from bench.errors import UsageError
-from bench.physics.coil_noise import Noise, noise_of
+from bench.physics.coil_noise import LEAST_NOISE, Noise, noise_of
 from bench.physics.echo import Offset, centre_echo, echo_offset, echo_phase
 from bench.physics.espirit import calibration_region, espirit, folded_share, low_resolution, norms, turn_to_real
 from bench.physics.fourier import as_channels, centred_fft, centred_ifft
 from bench.physics.sense import SENSE
 from bench.physics.virtual_coils import VirtualCoils, mix, virtual_coils
 
-LEAST_NOISE = 1e-6  # of the scale; a measured scan is never taken for a noiseless one
 EMPTY = 1e-5  # of the strongest coil's norm
-FOLDED = 0.002  # a slice folds over if a second set of maps holds this share of its energy
+MOST_FOLDED = 0.002  # of the energy; up to this share, a second set of maps gained less than 0.1 dB
 
 
 @dataclass(frozen=True)
@@ -111,6 +110,11 @@ class Preparation:
     findings: list[str]
 
     @property
+    def coils(self) -> int:
+        """The number of virtual coils."""
+        return len(self.virtual.forward)
+
+    @property
     def sigma(self) -> float:
         """The noise level of each slice's physics."""
         return max(self.noise * self.virtual.noise_gain / self.scale, LEAST_NOISE)
@@ -124,7 +128,7 @@ class Preparation:
         measured = centre_echo(_over(_checked(kspace, self.shape)[self.live], self.scale), self.echo)
         mask, k = (measured != 0).any(0), mix(self.virtual.forward, measured)
         if maps is None:
-            maps = espirit(k, mask, self.sets)
+            maps = espirit(k, mask, self.sets, noise=self.sigma)
             turn = maps[0, 0].angle()
         else:
             maps, turn = self._own_maps(torch.as_tensor(maps), k, mask)
@@ -177,15 +181,16 @@ def _over(values: Tensor, unit: float) -> Tensor:
     return (values * (1 / unit)).to(torch.complex64)
 
 
-def _sets_needed(slices: Sequence[Tensor]) -> tuple[int, str]:
+def _sets_needed(slices: Sequence[Tensor], noise: float) -> tuple[int, str]:
     """Slices count by their energy, so that one that holds little but noise decides nothing."""
     if len(slices[0]) == 1:
         return 1, "one coil: its map is the phase of the low-resolution image"
     energies = [float(norms(k).square().sum()) for k in slices]
-    share = max(folded_share(k, (k != 0).any(0)) * e / max(energies) for k, e in zip(slices, energies, strict=True))
-    if share < FOLDED:
+    shares = [folded_share(k, (k != 0).any(0), noise) for k in slices]
+    share = max(share * energy for share, energy in zip(shares, energies, strict=True)) / max(energies)
+    if share < MOST_FOLDED:
         return 1, "one set of ESPIRiT maps: the anatomy does not fold over"
-    return 2, f"two sets of ESPIRiT maps: the anatomy folds over ({share:.1%} of the energy needs the second)"
+    return 2, f"two sets of ESPIRiT maps: the anatomy folds over in {share:.1%} of a slice's energy"
 
 
 def prepare(
@@ -240,7 +245,7 @@ def prepare(
     filled = [mix(virtual.forward, k) for k in filled]
 
     if sets is None and not own_maps:
-        sets, finding = _sets_needed(filled)
+        sets, finding = _sets_needed(filled, level * virtual.noise_gain)
         findings.append(finding)
     scale = scale or unit * max(float(norms(centred_ifft(k)).max()) for k in filled)
     findings.append(f"scale {scale:.4g}")

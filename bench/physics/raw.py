@@ -1,6 +1,7 @@
-"""From measured k-space to a problem, and from its answer to the image that is scored."""
+"""Measured k-space as it is, as a problem; and the magnitude of its answer.
 
-import math
+`bench.physics.preparation` does what a scanner's pipeline does. This leaves the coils and the scale as they are.
+"""
 
 import numpy as np
 import torch
@@ -9,23 +10,15 @@ from torch import Tensor
 from bench.data.spectra import central_crop
 from bench.errors import UsageError
 from bench.physics.cartesian import checked_mask
+from bench.physics.coil_noise import LEAST_NOISE, noise_of
 from bench.physics.espirit import espirit
 from bench.physics.fourier import as_channels
-from bench.physics.masks import frequency_radius
 from bench.physics.sense import SENSE
-
-LEAST_NOISE = 1e-6  # a measured scan is never taken for a noiseless one
 
 
 def noise_level(k: Tensor, mask: Tensor) -> float:
-    """The deviation of the noise in each real component of k-space (coils, H, W), sampled at ``mask`` (H, W).
-
-    It comes from the median magnitude of the outermost fifth of the samples. Signal out there makes it too high.
-    """
-    measured = (mask != 0) & (k != 0).any(0)
-    radius = torch.from_numpy(frequency_radius((k.shape[1], k.shape[2]))).to(k.device)
-    outer = measured & (radius >= radius[measured].quantile(0.8))
-    return float(k[:, outer].abs().median() / math.sqrt(2 * math.log(2)))
+    """The deviation of the noise in each real component of k-space (coils, H, W), sampled at ``mask`` (H, W)."""
+    return noise_of([k.cpu() * mask.cpu()]).level if (k * mask).any() else 0
 
 
 def undersample(kspace: Tensor | np.ndarray, masks: Tensor | np.ndarray, sets: int = 1) -> tuple[Tensor, SENSE]:
@@ -43,8 +36,8 @@ def undersample(kspace: Tensor | np.ndarray, masks: Tensor | np.ndarray, sets: i
         )
     masks = masks.to(kspace.device).expand(len(kspace), -1, -1, -1)
     kept = kspace * masks
-    maps = torch.stack([espirit(k, mask[0], sets) for k, mask in zip(kept, masks, strict=True)])
     levels = [max(noise_level(k, mask[0]), LEAST_NOISE) for k, mask in zip(kept, masks, strict=True)]
+    maps = torch.stack([espirit(k, mask[0], sets, noise=n) for k, mask, n in zip(kept, masks, levels, strict=True)])
     return as_channels(kept[:, None]), SENSE((kept != 0).any(1), maps, levels)
 
 

@@ -81,6 +81,8 @@ def caption(layout: Layout, rows: pd.DataFrame, record: Mapping[str, Any]) -> st
         sentences.append(f"{row.weights} had less training than the paper's backbone: {seen}, counting repeats.")
     if left_out := record["config"].get("leave_out"):
         sentences.append(f"Left out at this scale: {', '.join(left_out)}.")
+    if any(not record["config"]["parts"].get(part, {}).get("prepare", True) for part in rows.part.unique()):
+        sentences.append("With prepare=false, methods get the coils as measured and are scored on their own output.")
     if rows.oracle.any():
         sentences.append("An oracle column picks its step by PSNR, and is not ranked.")
     if (rows.status == "no model").any():

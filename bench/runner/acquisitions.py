@@ -1,15 +1,16 @@
 """An acquisition: how an image is scanned. Everything random in a scan is a function of names, never of order."""
 
+import functools
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bench.adaptation.method import Redraw
+from bench.adaptation.method import Method, Redraw
 from bench.errors import UsageError
 from bench.hashing import derive_seed
 from bench.physics.base import Physics
@@ -20,17 +21,22 @@ from bench.physics.mri import MRI
 from bench.physics.raw import magnitude, undersample
 from bench.runner.config import Grid
 from bench.runner.masks import Mask, masks_of
+from bench.runner.prepared import prepared
 from bench.runner.truths import Truth
 
 Size = tuple[int, int]
 
 
 class Measurement(NamedTuple):
-    """``redraw`` scans the clean images again, so only the protocol ``redrawn`` may hand it to a method."""
+    """``redraw`` scans the clean images again, so only the protocol ``redrawn`` may hand it to a method.
+
+    ``picture`` gives what is scored of a method's answer. A method can reach it, so it must know no clean image.
+    """
 
     y: Tensor
     physics: Physics
     redraw: Redraw | None = None
+    picture: Callable[[Tensor], Tensor] = lambda images: images
 
 
 class Simulated:
@@ -55,10 +61,9 @@ class Simulated:
 
         return Measurement(physics.measure(x, seeds), physics, redraw)
 
-    @staticmethod
-    def picture(images: Tensor, size: Size) -> Tensor:
-        """What is scored of a method's answer."""
-        return images
+    def for_method(self, method: Method) -> Self:
+        """Every method gets the same."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -115,17 +120,22 @@ class CTAcquisition(Simulated):
 
 @dataclass(frozen=True)
 class RawAcquisition:
-    """Samples are dropped from measured k-space, and no noise is added."""
+    """Samples are dropped from measured k-space, and no noise is added.
+
+    If it ``is_prepared``, the scan and the answer go through what `bench reconstruct` does to them.
+    """
 
     mask: Mask
+    is_prepared: bool
 
-    picture = staticmethod(magnitude)
+    def for_method(self, method: Method) -> Self:
+        return replace(self, is_prepared=self.is_prepared and not method.as_measured)
 
     def columns(self, truth: Truth) -> dict[str, Any]:
         return self.mask.columns(truth) | {"noise": 0.0, "noise_model": "measured"}
 
     def identity(self, truth: Truth) -> list[Any]:
-        return [self.mask.content, self.mask.ratio, truth.full_scan and truth.full_scan.sha256]
+        return [self.mask.content, self.mask.ratio, truth.full_scan and truth.full_scan.sha256, self.is_prepared]
 
     def check(self, truths: Sequence[Truth], seeds: Sequence[int]) -> None:
         """Refuse a file that the mask does not suit, or whose coil maps it leaves too few samples for."""
@@ -139,9 +149,13 @@ class RawAcquisition:
 
     def measure(self, truths: Sequence[Truth], seed: int, device: torch.device) -> Measurement:
         """The maps are estimated on the CPU, so that every device gets the same."""
-        kspace = np.stack([truth.kspace() for truth in truths])
-        y, physics = undersample(kspace, np.stack([self.mask.for_scan(truth, seed) for truth in truths]))
-        return Measurement(y.to(device), physics.on(device))
+        kept = [truth.kspace() * self.mask.for_scan(truth, seed) for truth in truths]
+        if self.is_prepared:
+            y, physics, picture = prepared(truths, kept)
+        else:
+            y, physics = undersample(np.stack(kept), (np.stack(kept) != 0).any(1))
+            picture = functools.partial(magnitude, size=truths[0].size)
+        return Measurement(y.to(device), physics.on(device), picture=picture)
 
 
 Acquisition = MRIAcquisition | CTAcquisition | RawAcquisition
@@ -152,5 +166,5 @@ def acquisitions_of(grid: Grid) -> list[Acquisition]:
         return [CTAcquisition(views, dose, grid.projector) for views in grid.views for dose in grid.noise]
     masks = masks_of(grid)
     if grid.is_raw:
-        return [RawAcquisition(mask) for mask in masks]
+        return [RawAcquisition(mask, grid.prepare) for mask in masks]
     return [MRIAcquisition(mask, noise, grid.noise_model, grid.coils) for mask in masks for noise in grid.noise]

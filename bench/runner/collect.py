@@ -60,7 +60,7 @@ def _training(cell: Cell) -> dict[str, Any]:
 def _at_best_step(outcome: Outcome, best: np.ndarray, truth: Truth) -> Outcome:
     if not outcome.curve:
         return outcome
-    step, psnr, ssim = max(outcome.curve, key=lambda point: point[1])
+    step, psnr, ssim = max(outcome.curve, key=lambda point: (point[0] == outcome.best_step, point[1]))
     further = {name: value for name, value in truth.scores(best).items() if name in outcome.further_scores}
     return replace(outcome, psnr=psnr, ssim=ssim, further_scores=further, notes={"stopped_at": step})
 

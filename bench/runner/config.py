@@ -68,6 +68,8 @@ class Grid(Settings):
     quarter: bool = False
     noise_model: Literal["complex", "real"] = "complex"
     coils: limits.Coils = 1
+    prepare: bool = True
+    scans: Literal["all", "single_coil", "multi_coil"] = "all"
     projector: Literal["auto", "sparse", "fourier", "torch_radon"] = "auto"
     denoiser: str = "prior_natural"
     steps: limits.Steps | None = None
@@ -98,6 +100,8 @@ class Grid(Settings):
         for what, is_asked in simulating.items():
             if self.is_raw and is_asked:
                 raise ValueError(f"{what} is for simulated scans, and measured k-space is taken as it is; leave it out")
+        if not self.is_raw and (not self.prepare or self.scans != "all"):
+            raise ValueError("prepare and scans are for measured k-space, and these scans are simulated")
         return self
 
     @property

@@ -12,20 +12,30 @@ from torch import Tensor, nn
 from bench.engine import Engine
 from bench.hardware import describe, synchronise
 from bench.hashing import derive_seed
-from bench.metrics import psnr, ssim
+from bench.metrics import body_of, psnr, ssim
 from bench.runner.cells import Cell
 from bench.runner.environment import environment
 from bench.runner.store import Outcome
 from bench.runner.truths import Truth
 
 Scored = tuple[Outcome, np.ndarray, np.ndarray]
+Curve = list[tuple[int, float, float]]
 
 
-def _curve(images: Mapping[int, np.ndarray], truth: Truth) -> list[tuple[int, float, float]]:
+def _curve(images: Mapping[int, np.ndarray], truth: Truth) -> Curve:
     """The PSNR and SSIM of each step whose image is finite."""
     clean = truth.image()
     finite = {step: image for step, image in images.items() if np.isfinite(image).all()}
     return [(step, psnr(image, clean), ssim(image, clean)) for step, image in finite.items()]
+
+
+def _best_step(images: Mapping[int, np.ndarray], curve: Curve, truth: Truth) -> int | None:
+    """The step of the best PSNR. Measured k-space is judged inside the body, since there is only noise outside."""
+    if truth.full_scan:
+        clean = truth.image()
+        body = body_of(clean)
+        return min((step for step, *_ in curve), key=lambda s: np.linalg.norm((images[s] - clean)[body]), default=None)
+    return max(curve, key=lambda point: point[1])[0] if curve else None
 
 
 def execute(
@@ -37,13 +47,12 @@ def execute(
     nothing that it leaves in them reaches another call.
     """
     method, model = cell.column.method.model_copy(deep=True), copy.deepcopy(model)
-    y, physics, redraw = cell.acquisition.measure(truths, cell.seed, device)
     # The method can reach whatever `observe` refers to, so that must not be the cell or its truths.
-    to_picture, size = cell.acquisition.picture, truths[0].size
+    y, physics, redraw, to_picture = cell.acquisition.measure(truths, cell.seed, device)
     seen: dict[int, np.ndarray] = {}
 
     def pictures(images: Tensor) -> np.ndarray:
-        return to_picture(images.detach().float(), size).cpu().numpy()[:, 0].copy()
+        return to_picture(images.detach().float()).cpu().numpy()[:, 0].copy()
 
     def observe(step: int, image: Tensor) -> None:
         seen[int(step)] = pictures(image)
@@ -75,7 +84,9 @@ def execute(
             yield None
             continue
         scores = truth.scores(image)
-        curve = _curve({step: images[index] for step, images in seen.items()}, truth)
+        by_step = {step: images[index] for step, images in seen.items()}
+        curve = _curve(by_step, truth)
+        best_step = _best_step(by_step, curve, truth)
         outcome = Outcome(
             psnr=scores.pop("psnr"),
             ssim=scores.pop("ssim"),
@@ -87,6 +98,7 @@ def execute(
             hardware=describe(device),
             notes=dict(result.notes[index] if result.notes else {}) | group_note,
             curve=curve,
+            best_step=best_step,
             environment=environment(device),
         )
-        yield outcome, image, seen[max(curve, key=lambda point: point[1])[0]][index] if curve else image
+        yield outcome, image, image if best_step is None else by_step[best_step]

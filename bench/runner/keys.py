@@ -27,7 +27,7 @@ KEY_LENGTH = 16  # of the start of a key, which rows hold
 COMPUTING = (
     *("adaptation/*.py", "kernels/*.py", "physics/*.py", "models/*.py"),
     *("engine.py", "hashing.py", "streams.py", "metrics.py", "data/spectra.py"),
-    *("runner/execute.py", "runner/acquisitions.py", "runner/masks.py", "runner/truths.py"),
+    *("runner/execute.py", "runner/acquisitions.py", "runner/masks.py", "runner/prepared.py", "runner/truths.py"),
 )
 
 Stamp = tuple[int, int] | None

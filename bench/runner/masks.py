@@ -1,4 +1,4 @@
-"""The masks of a grid: a family at a ratio, a file, or the one that each scan brings."""
+"""The masks of a grid: a family at a ratio, a fixed one, a file, or the one that each scan brings."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from bench.data.cards import card_names, named_card
 from bench.data.fetch import obtain
 from bench.data.formats import split_key
 from bench.errors import UsageError, unknown
-from bench.physics.masks import FAMILIES, read_mask, sampling_mask
+from bench.physics.masks import FAMILIES, FIXED, read_mask, sampling_mask
 from bench.runner.config import Grid
 from bench.runner.truths import Truth
 from bench.training.data import mask_identity
@@ -22,7 +22,7 @@ OWN = "own"  # on measured k-space, the mask that each scan's file holds
 class Mask:
     name: str
     ratio: float
-    content: str  # the family, a hash of the file, or OWN
+    content: str  # the name, a hash of the file, or OWN
     file: Path | None = None
 
     def columns(self, truth: Truth) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def _mask_file(spec: str) -> tuple[str, Path]:
             raise unknown(f"mask of {source}:", name, masks)
         return source, obtain(card, masks[name])
     if not split_key(spec)[0].is_file():
-        raise unknown("mask", spec, [*FAMILIES, "or the path of a file"])
+        raise unknown("mask", spec, [*FAMILIES, *FIXED, "or the path of a file"])
     return spec, Path(spec).expanduser()
 
 
@@ -64,6 +64,9 @@ def masks_of(grid: Grid) -> list[Mask]:
     for spec in grid.masks:
         if spec in FAMILIES:
             masks += [Mask(spec, ratio, spec) for ratio in grid.ratios]
+        elif spec in FIXED:
+            _, factor = FIXED[spec]
+            masks.append(Mask(spec, 1 / factor, spec))
         elif spec == OWN and grid.is_raw:
             masks.append(Mask(OWN, 0, OWN))
         else:

@@ -81,7 +81,8 @@ def _cells(part: str, grid: Grid, finder: WeightsFinder) -> Iterator[Cell]:
         for protocol, of_backbone, acquisition in itertools.product(grid.protocols, networks, acquisitions):
             for (column, backbone, weights), seed in itertools.product(of_backbone, grid.seeds):
                 if protocol == "single" or column.method.redraws:
-                    yield Cell(part, grid, acquisition, backbone, column, weights, protocol, seed, truths)
+                    own = acquisition.for_method(column.method)
+                    yield Cell(part, grid, own, backbone, column, weights, protocol, seed, truths)
 
 
 def _refuse_namesakes(networks: Sequence[Weights]) -> None:
@@ -103,15 +104,28 @@ def without_backbone(config: Config) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def _not_installed(name: str) -> str:
+    return f"{name} needs the program {method_class(name).program}, which is not installed"
+
+
+def without_program(config: Config) -> list[str]:
+    """A line for each method that is left out because its program is missing."""
+    names = dict.fromkeys(entry.name for grid in config.parts.values() for entry in grid.methods)
+    return [f"left out: {_not_installed(name)}" for name in names if method_class(name).lacks_program()]
+
+
 def _completed(grid: Grid, outside: list[str]) -> Grid:
     """With the ``outside`` methods that fit its physics; redrawn rows also get the frozen model as their control."""
     listed = {entry.name for entry in grid.methods}
     before = [CONTROL] if "redrawn" in grid.protocols and CONTROL not in listed else []
     after = [name for name in outside if name not in listed and grid.physics in method_class(name).modalities]
     entries = [*(Entry(name=name) for name in before), *grid.methods, *(Entry(name=name) for name in after)]
-    runnable = [entry for entry in entries if not _lacks_backbone(entry, grid)]
+    installed = [entry for entry in entries if not method_class(entry.name).lacks_program()]
+    if not installed:
+        raise UsageError(_not_installed(entries[0].name))
+    runnable = [entry for entry in installed if not _lacks_backbone(entry, grid)]
     if not runnable:
-        raise UsageError(f"{entries[0].name} needs a backbone, and the suite names none; {OWN_BACKBONE}")
+        raise UsageError(f"{installed[0].name} needs a backbone, and the suite names none; {OWN_BACKBONE}")
     return grid.model_copy(update={"methods": runnable})
 
 
@@ -140,6 +154,9 @@ def plan(config: Config) -> list[Cell]:
     grids, finder = grids_of(config), WeightsFinder()
     limits.check(sum(grid.cell_count() for grid in grids.values()), limits.MOST_CELLS, "cells in the sweep")
     cells = [cell for part, grid in grids.items() for cell in _cells(part, grid, finder)]
+    if not any(cell.truths for cell in cells):
+        raise UsageError("the key scans leaves no scan of these data sets; pass scans=all")
+    cells = [cell for cell in cells if cell.truths]
     used = list(dict.fromkeys(cell.weights for cell in cells if cell.weights))
     _refuse_namesakes(used)
     for weights in used:

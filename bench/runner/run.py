@@ -25,7 +25,7 @@ from bench.runner.dispatch import Dispatcher
 from bench.runner.estimate import training_minutes
 from bench.runner.folder import check_apart_from_data, check_folder, check_merged_rows_stay, earlier_record
 from bench.runner.keys import KEY_LENGTH, Keys
-from bench.runner.plan import OWN_BACKBONE, plan, without_backbone
+from bench.runner.plan import OWN_BACKBONE, plan, without_backbone, without_program
 from bench.runner.provenance import environments, headline, provenance
 from bench.runner.store import Store
 from bench.runner.suites import load_config
@@ -80,6 +80,8 @@ class Run:
         self.say(headline(self.config, self.cells))
         if names := without_backbone(self.config):
             self.say(f"left out, since the suite names no backbone: {', '.join(names)}; {OWN_BACKBONE}")
+        for line in without_program(self.config):
+            self.say(line)
         for weights in self.models:
             device = choose_device() if self.config.launcher == "slurm" else self.device
             minutes = training_minutes(weights.recipe, device)  # type: ignore[arg-type]

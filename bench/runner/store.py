@@ -31,6 +31,7 @@ class Outcome:
     curve: list[tuple[int, float, float]]
     environment: dict[str, Any]
     further_scores: dict[str, float] = field(default_factory=dict)  # by column
+    best_step: int | None = None  # an oracle's choice; if it is None, the curve's peak
 
 
 class Store:
@@ -41,7 +42,7 @@ class Store:
         return self.root / key[:2] / f"{key}.npz"
 
     def put(self, key: str, outcome: Outcome, image: np.ndarray, best: np.ndarray) -> None:
-        """``best`` is the image at the curve's peak."""
+        """``best`` is the image of the best step."""
         record = json.dumps({"format": FORMAT, **asdict(outcome)}, default=lambda value: value.tolist())
         with replacing(self.path(key)) as temporary:
             np.savez(temporary, record=record.encode(), image=image, best=best)

@@ -116,5 +116,7 @@ def truths_of(dataset: Dataset, grid: Grid) -> list[Truth]:
         else:
             limits.check_scan(image.shape, coils=grid.coils)
         full_scan = _full_scan(dataset, sample) if grid.is_raw else None
+        if full_scan and grid.scans not in ("all", "single_coil" if full_scan.shape[0] == 1 else "multi_coil"):
+            continue
         truths.append(Truth(dataset, sample, image.shape, array_digest(image), full_scan, cut_from))
     return truths

@@ -7,6 +7,7 @@ backbones: []  # pass your own complex network; until then, the methods that nee
 methods:
   - zero_filled
   - sparse_mri
+  - bart
   - pretrained
   - ddssl
   - ttt
@@ -26,3 +27,21 @@ quick:
   samples: 2
   step_limit: 10
   method: {sparse_mri: {steps: 200}}
+reference:
+  methods:
+    - zero_filled
+    - sparse_mri
+    - {name: bart, label: "BART, best setting", options: {candidates: true}, oracle: true}
+    - pretrained
+    - auto
+  parts:
+    multi_coil: {scans: multi_coil, masks: [lines_4, points_6]}
+    single_coil: {scans: single_coil, masks: [points_3]}
+  tables:
+    raw:
+      caption: >-
+        Measured k-space, a scan in each row. BART's steps are its settings: four weights, with one and with two sets of maps.
+      rows: [size, sampling]
+      summary: true
+    raw_fastmri: null
+  figures: []

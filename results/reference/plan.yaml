@@ -15,6 +15,7 @@ runs:
   audit: audit
   untrained: untrained/untrained.yaml
   shift: shift
+  raw: raw
 
 # What a suite's key `tuned` may name, with the keys of `bench tune` that make it. Each method gets eight trials.
 # A CT scan and the authors' mask need the whole image. PnP-TTT is cheap enough on it.

@@ -1,0 +1,88 @@
+"""L1-ESPIRiT by the program BART: ``bart ecalib -m SETS -r 24``, then ``bart pics -S -e -l1 -r WEIGHT -i ITERATIONS``.
+
+Source: Uecker et al., "ESPIRiT", Magn Reson Med 2014. BART gets the samples as measured and finds its own maps; a
+single coil has a map of ones. The answer is the magnitude over the sets of maps, as a real image.
+
+With ``candidates``, it also records the four `WEIGHTS` with one set of maps as steps 1 to 4, and with two as steps 5 to
+8. A suite's entry with ``oracle: true`` then reports the best of them for each image.
+"""
+
+import functools
+import itertools
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor
+
+import bench
+
+WEIGHTS = (0.0007, 0.002, 0.006, 0.018)
+
+
+def _write(stem: Path, values: np.ndarray) -> None:
+    """(coils, H, W), as BART's (1, H, W, coils)."""
+    coils, height, width = values.shape
+    stem.with_suffix(".hdr").write_text(f"# Dimensions\n1 {height} {width} {coils}\n", encoding="ascii")
+    values.astype(np.complex64).swapaxes(1, 2).tofile(stem.with_suffix(".cfl"))
+
+
+def _run(folder: Path, line: str) -> None:
+    done = subprocess.run(["bart", *line.split()], cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise bench.UsageError(f"bart {line} failed: {done.stderr.strip() or done.returncode}")
+
+
+def _magnitudes(k: np.ndarray, settings: list[tuple[int, float]], iterations: int) -> np.ndarray:
+    """An image for each number of sets and weight, from one slice's k-space (coils, H, W)."""
+    coils, height, width = k.shape
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        _write(folder / "k", k)
+
+        @functools.cache
+        def maps(sets: int) -> str:
+            if coils == 1:
+                _write(folder / "maps1", np.ones(k.shape))
+            else:
+                _run(folder, f"ecalib -m {sets} -r 24 k maps{sets}")
+            return f"maps{sets}"
+
+        @functools.cache
+        def image(sets: int, weight: float) -> np.ndarray:
+            _run(folder, f"pics -S -e -l1 -r {weight} -i {iterations} k {maps(sets)} x")
+            return np.linalg.norm(np.fromfile(folder / "x.cfl", np.complex64).reshape(sets, width, height), axis=0).T
+
+        return np.stack([image(min(sets, coils), weight) for sets, weight in settings])
+
+
+@bench.register("bart")
+class BART(bench.BatchedMethod):
+    label = "BART"
+    group = "Classic"
+    needs = None
+    modalities = ("mri",)
+    as_measured = True
+    program = "bart"
+
+    weight: PositiveFloat = 0.002
+    sets: Literal[1, 2] = 1
+    iterations: PositiveInt = 100
+    candidates: bool = False
+
+    def solve(self, model: Any, problem: bench.Problem) -> Tensor:
+        if self.lacks_program():
+            raise bench.UsageError("the program bart is not installed; Debian's package is called bart")
+        y, physics = problem.physics.restrict(problem.y), problem.physics
+        kspace = torch.complex(*y.chunk(2, 1)).reshape(len(y), -1, *physics.size).cpu().numpy()
+        others = list(itertools.product((1, 2), WEIGHTS)) if self.candidates else []
+        found = np.stack([_magnitudes(k, [(self.sets, self.weight), *others], self.iterations) for k in kspace], 1)
+        images = y.new_zeros(len(found), len(y), physics.channels, *physics.size)
+        images[:, :, 0] = torch.from_numpy(found)
+        for step in range(1, len(images)):
+            problem.observe(step, images[step].clone)
+        return images[0]
