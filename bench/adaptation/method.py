@@ -81,6 +81,10 @@ class Method(Settings):
         """The steps that it will take: its option ``steps``, if it has one."""
         return getattr(self, "steps", 0)
 
+    def planned_passes(self) -> tuple[float, float]:
+        """About how long one fit and one image's answer take, in frozen passes of its backbone. A step counts three."""
+        return 3 * self.planned_steps(False), 1
+
     def can_fit_groups(self) -> bool:
         """Whether it ``fits_groups`` with its present options."""
         return self.fits_groups

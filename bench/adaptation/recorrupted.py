@@ -35,6 +35,9 @@ class Recorrupted(FittedMethod):
     draws: PositiveInt | None = 16
     flips: bool = False
 
+    def planned_passes(self) -> tuple[float, float]:
+        return (6 if self.null_weight else 3) * self.steps, self.draws or max(self.steps, 1)
+
     def learn(self, network: nn.Module, model: Any, problem: Problem) -> None:
         y, physics, streams = problem.y, problem.physics, problem.streams
         if self.null_weight:

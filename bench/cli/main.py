@@ -98,14 +98,15 @@ def _parser() -> argparse.ArgumentParser:
     reconstruct = command(
         "reconstruct",
         "reconstruct undersampled k-space or a sinogram that has no ground truth",
-        "Keys: method, options.NAME, backbone, steps, axes, slices, noise, scale, plugins, device, precision. "
-        "For sinograms also: size, angles, centre, counts, flat, dark, projector, fit.",
+        "Keys: method, options.NAME, backbone, steps, axes, slices, noise, scale, fit, state, save_state, plugins, "
+        "device, precision. For k-space also: maps, sets, coils, complex, keep_samples, shift, coil_images, "
+        "select.NAME. For sinograms also: size, angles, centre, counts, flat, dark, projector.",
     )
     reconstruct.add_argument(
-        "input", metavar="INPUT", help="a .h5, .cfl, .npy, .npz, .mat or .tif file, or a folder of TIFF files"
+        "input", metavar="INPUT", help="a .h5, .mrd, .cfl, .npy, .npz, .mat or .tif file, or a folder of TIFF files"
     )
     reconstruct.add_argument(
-        "--out", type=Path, required=True, metavar="FILE", help="a .nii, .nii.gz, .npy or .png file"
+        "--out", type=Path, required=True, metavar="FILE", help="a .nii, .nii.gz, .npy, .cfl or .png file"
     )
 
     speed = command(

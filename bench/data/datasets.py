@@ -144,7 +144,7 @@ class Dataset:
 
     def takes_magnitudes(self, sample: Sample) -> bool:
         """Whether the image is the magnitude of measured k-space, whose phase and coils are thrown away."""
-        return is_fastmri(sample.path)
+        return is_fastmri(sample.path, self.key)
 
     def kspace(self, sample: Sample) -> np.ndarray:
         """The slice's centred k-space, complex64 (coils, H, W), on the scale at which its `image` has peak 1."""

@@ -24,13 +24,39 @@ def check_size(shape: Iterable[int]) -> None:
         raise ValueError(f"its shape {shape} has more than {MOST_VALUES:,} values; split it into several files")
 
 
-def _choose(shapes: Mapping[str, tuple[int, ...]], key: str | None) -> str:
+def _planes(shapes: Mapping[str, tuple[int, ...]]) -> list[str]:
+    """The names of the arrays that could be images."""
+    return [name for name, shape in shapes.items() if sum(n > 1 for n in shape) >= 2]
+
+
+def choose_array(shapes: Mapping[str, tuple[int, ...]], key: str | None) -> str:
     """``key``, or the name of the only array that could be an image."""
-    names = [name for name, shape in shapes.items() if sum(n > 1 for n in shape) >= 2]
+    names = _planes(shapes)
     if key not in names and (key or len(names) != 1):
         raise ValueError(f"choose an array by adding ::NAME to the path; it holds: {', '.join(names) or 'no image'}")
-    check_size(shapes[key or names[0]])
     return key or names[0]
+
+
+def _choose(shapes: Mapping[str, tuple[int, ...]], key: str | None) -> str:
+    """`choose_array`, for an array that is read whole."""
+    name = choose_array(shapes, key)
+    check_size(shapes[name])
+    return name
+
+
+def hdf5_shapes(file: Any) -> dict[str, tuple[int, ...]]:
+    """The shape of each array in an open HDF5 file, by its path."""
+    names: list[str] = []
+    file.visit(names.append)
+    return {name: file[name].shape for name in names if getattr(file[name], "shape", None)}
+
+
+def joined_parts(array: np.ndarray) -> np.ndarray:
+    """HDF5 has no complex type. Where h5py does not know the names of the two parts, it leaves them apart."""
+    if not array.dtype.names:
+        return array
+    real, imaginary = array.dtype.names
+    return array[real] + 1j * array[imaginary]
 
 
 def _npy(path: Path, key: str | None) -> np.ndarray:
@@ -51,24 +77,44 @@ def _npz(path: Path, key: str | None) -> np.ndarray:
         return arrays[_choose(shapes, key)]
 
 
-def _matlab(path: Path, key: str | None) -> np.ndarray:
-    """With MATLAB's own order of axes. Version 7.3 is HDF5, with the axes reversed.
+def _fields(value: np.ndarray, name: str) -> dict[str, np.ndarray]:
+    """The arrays of numbers in a MATLAB variable, as ``NAME.FIELD``, through any depth of structs."""
+    if not (value.dtype.names and value.size == 1):
+        return {name: value} if value.dtype.kind in "biufc" else {}
+    nested = (_fields(np.asarray(value[field].item()), f"{name}.{field}") for field in value.dtype.names)
+    return {path: array for found in nested for path, array in found.items()}
 
-    In the older versions, the key ``NAME.FIELD`` chooses a field of a struct.
-    """
-    import h5py
+
+def _old_matlab(path: Path, key: str | None) -> np.ndarray:
+    """A struct cannot be looked into without reading it, so that is done only if no plain variable is meant."""
     import scipy.io
 
-    if not h5py.is_hdf5(path):
-        listed = scipy.io.whosmat(str(path), appendmat=False)
-        struct, _, field = (key or "").partition(".")
-        if field and (struct, (1, 1), "struct") in listed:
-            return scipy.io.loadmat(str(path), appendmat=False, variable_names=[struct])[struct][field].item()
-        name = _choose({name: shape for name, shape, kind in listed if kind not in ("cell", "struct", "char")}, key)
+    def load(name: str) -> np.ndarray:
         return scipy.io.loadmat(str(path), appendmat=False, variable_names=[name])[name]
+
+    listed = scipy.io.whosmat(str(path), appendmat=False)
+    shapes = {name: shape for name, shape, kind in listed if kind not in ("cell", "struct", "char")}
+    if key in shapes or (key is None and len(_planes(shapes)) == 1):
+        return load(_choose(shapes, key))
+    structs = [_fields(load(name), name) for name, _, kind in listed if kind == "struct"]
+    fields = {name: array for struct in structs for name, array in struct.items()}
+    return fields[_choose(shapes | {name: array.shape for name, array in fields.items()}, key)]
+
+
+def _matlab(path: Path, key: str | None) -> np.ndarray:
+    """With MATLAB's own order of axes. The key ``NAME.FIELD`` chooses a field of a struct.
+
+    Version 7.3 is HDF5, with the axes reversed and a group for each struct.
+    """
+    import h5py
+
+    if not h5py.is_hdf5(path):
+        return _old_matlab(path, key)
     with h5py.File(path) as file:
-        array = file[_choose({name: getattr(item, "shape", ()) for name, item in file.items()}, key)][()].T
-    return array["real"] + 1j * array["imag"] if array.dtype.names else array
+        shapes = {name.replace("/", "."): shape for name, shape in hdf5_shapes(file).items() if name[0] != "#"}
+        plain = {name: shape for name, shape in shapes.items() if "." not in name}
+        name = _choose(plain if key is None and len(_planes(plain)) == 1 else shapes, key)
+        return joined_parts(file[name.replace(".", "/")][()].T)
 
 
 def _nifti(path: Path, key: str | None) -> np.ndarray:
@@ -120,30 +166,38 @@ def _tiff(path: Path, key: str | None) -> np.ndarray:
     return values.squeeze()
 
 
+def ismrmrd_groups(file: Any) -> list[str]:
+    """The groups of an open HDF5 file that hold an ISMRMRD scan."""
+    return [name for name, group in file.items() if "xml" in getattr(group, "keys", tuple)()]
+
+
 @contextmanager
 def open_fastmri(path: Path) -> Iterator[Any]:
     """An HDF5 file that is laid out as fastMRI's are, with an array named ``kspace``."""
     import h5py
 
     with h5py.File(path) as file:
-        if any("xml" in getattr(group, "keys", tuple)() for group in file.values()):
-            raise ValueError(
-                "it is an ISMRMRD file, which lists single readouts; sort them into an array of (slices, coils, H, W) "
-                "with the ismrmrd package, and save that as .npy"
-            )
+        if ismrmrd_groups(file):
+            raise ValueError("it is an ISMRMRD file, which only 'python -m bench reconstruct' reads")
         if not hasattr(file.get("kspace"), "shape"):
-            raise ValueError(f"a .h5 file needs an array named kspace, as in fastMRI; it holds: {', '.join(file)}")
+            raise ValueError(
+                "a .h5 file needs an array named kspace, as in fastMRI, or ::NAME after its path; "
+                f"it holds: {', '.join(hdf5_shapes(file))}"
+            )
         yield file
 
 
-def read_fastmri_kspace(path: Path, key: str | None) -> np.ndarray:
-    """(slices, H, W), or (slices, coils, H, W)."""
-    with open_fastmri(path) as file:
-        check_size(file["kspace"].shape)
-        return file["kspace"][()]
+def _hdf5(path: Path, key: str | None) -> np.ndarray:
+    """The array that ``key`` names, or else the images of a fastMRI file."""
+    import h5py
+
+    if is_fastmri(path, key):
+        return _fastmri(path)
+    with h5py.File(path) as file:
+        return joined_parts(file[_choose(hdf5_shapes(file), key and key.strip("/"))][()])
 
 
-def _fastmri(path: Path, key: str | None) -> np.ndarray:
+def _fastmri(path: Path) -> np.ndarray:
     """The magnitude of fully sampled k-space (over coils, the root of the sum of squares), cropped as the reference."""
     with open_fastmri(path) as file:
         check_size(file["kspace"].shape)
@@ -153,12 +207,17 @@ def _fastmri(path: Path, key: str | None) -> np.ndarray:
         return np.stack([central_crop(root_sum_of_squares(k), reference.shape[-2:]) for k in file["kspace"]])
 
 
-def _bart(path: Path, key: str | None) -> np.ndarray:
-    """BART's complex array, with the dimensions that its .hdr lists."""
+def map_bart(path: Path) -> np.ndarray:
+    """BART's complex array, with the dimensions that its .hdr lists. It stays on disk until it is used."""
     lines = path.with_suffix(".hdr").read_text(encoding="utf-8").splitlines()
-    shape = [int(word) for word in lines[lines.index("# Dimensions") + 1].split()]
-    check_size(shape)
-    return np.fromfile(path.with_suffix(".cfl"), np.complex64, math.prod(shape)).reshape(shape, order="F")
+    shape = tuple(int(word) for word in lines[lines.index("# Dimensions") + 1].split())
+    return np.memmap(path.with_suffix(".cfl"), np.complex64, "r", shape=shape, order="F")
+
+
+def _bart(path: Path, key: str | None) -> np.ndarray:
+    array = map_bart(path)
+    check_size(array.shape)
+    return np.array(array)
 
 
 def _raw_head(path: Path, key: str | None) -> np.ndarray:
@@ -179,7 +238,7 @@ READERS: dict[str, Reader] = {
     ".jpeg": _picture,
     ".tif": _tiff,
     ".tiff": _tiff,
-    ".h5": _fastmri,
+    ".h5": _hdf5,
     ".cfl": _bart,
     "s1045.ima.gz": _raw_head,
 }
@@ -201,8 +260,8 @@ def is_nifti(path: Path) -> bool:
     return reader_for(path) is _nifti
 
 
-def is_fastmri(path: Path) -> bool:
-    return reader_for(path) is _fastmri
+def is_fastmri(path: Path, key: str | None = None) -> bool:
+    return reader_for(path) is _hdf5 and key in (None, "kspace")
 
 
 def is_matlab(path: Path) -> bool:
@@ -214,6 +273,8 @@ def reading(path: Path) -> Iterator[None]:
     """Any failure meanwhile becomes one line that names the file."""
     try:
         yield
+    except UsageError:
+        raise
     except Exception as error:  # each library has its own ways to report a damaged file
         raise UsageError(f"{path}: cannot be read: {error}") from error
 

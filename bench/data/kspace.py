@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from bench.data.axes import in_order, kspace_axes
 from bench.data.cards import Arrangement
 from bench.data.formats import check_size, is_fastmri, is_matlab, open_fastmri, read_array, reading
 from bench.data.intensities import is_kspace
@@ -17,33 +18,6 @@ from bench.limits import MOST_COILS
 ARRAY_AXES = {2: "hw", 3: "chw", 4: "schw"}
 MATLAB_AXES = {2: "hw", 3: "hwc", 4: "hwcs"}
 NO_REFERENCE = "so there is nothing to score against; pass only fully sampled scans, or use 'bench reconstruct'"
-
-
-def arrange(array: np.ndarray, axes: str | None, path: Path) -> np.ndarray:
-    """Complex (slices, coils, H, W). ``axes`` has a letter for each axis longer than 1."""
-    if axes is None and path.suffix.lower() == ".h5":
-        return array.reshape(len(array), -1, *array.shape[-2:])
-    if axes is None and path.suffix.lower() == ".cfl":
-        # BART has three spatial axes and then the coils. In 2-D data one spatial axis has length 1.
-        if sum(n > 1 for n in array.shape[:3]) != 2:
-            raise UsageError(
-                f"{path} holds 3-D k-space {array.shape[:4]}; transform the readout first (bart fft -iu 1)"
-            )
-        further = {"c": array.shape[3:4], "s": array.shape[4:]}
-        axes = "hw" + "".join(axis for axis, lengths in further.items() if max(lengths, default=1) > 1)
-    array = array.squeeze()
-    axes = axes or "hw"
-    if len(axes) != array.ndim or len(set(axes)) < len(axes) or not {"h", "w"} <= set(axes) <= set("schwr"):
-        raise UsageError(
-            f"{path} has shape {array.shape}: name its axes with s (slices), c (coils), h, w and r (real, imaginary), "
-            "such as axes=chw, axes=hwc, axes=shw or axes=schw"
-        )
-    missing = [axis for axis in "schwr" if axis not in axes]
-    order = [*axes, *missing]
-    array = array.reshape(array.shape + (1,) * len(missing)).transpose([order.index(axis) for axis in "schwr"])
-    if "r" in axes and (parts := np.size(array, -1)) != 2:
-        raise UsageError(f"{path}: the axis r has length {parts}, not 2")
-    return array[..., 0] + 1j * array[..., 1] if "r" in axes else array[..., 0]
 
 
 @dataclass(frozen=True)
@@ -129,7 +103,12 @@ def _read_array(path: Path, how: Arrangement) -> KSpaceFile:
         axes = (MATLAB_AXES if is_matlab(path) else ARRAY_AXES).get(stored.squeeze().ndim)
     if not np.iscomplexobj(stored) and "r" not in (axes or ""):
         raise UsageError(f"{path} holds real numbers, and k-space is complex; images go into a suite such as mri_noisy")
-    slices = arrange(stored, axes, path)[: how.slices]
+    letters = kspace_axes(stored.shape, axes, path)
+    if "x" in letters:
+        raise UsageError(
+            f"{path} has three spatial axes; name the one of slices in a card (docs/raw.md), or use 'bench reconstruct'"
+        )
+    slices = in_order(stored, letters, "schw")[: how.slices]
     _, coils, height, width = slices.shape
     if coils > min(height, width, MOST_COILS):
         raise UsageError(f"{path} would have {coils} coils of {height}x{width}; name its axes in a card (docs/raw.md)")
@@ -145,4 +124,4 @@ def _read_array(path: Path, how: Arrangement) -> KSpaceFile:
 
 def read_kspace(path: Path, how: Arrangement) -> KSpaceFile:
     """A fastMRI file, a BART file, or a complex array in any other format."""
-    return _read_fastmri(path) if is_fastmri(path) else _read_array(path, how)
+    return _read_fastmri(path) if is_fastmri(path, how.key) else _read_array(path, how)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 PLANE = (-2, -1)
+SPLIT = 4  # an image whose edges have this many times the power of its middle is split between its corners
 
 Array = TypeVar("Array", bound=Any)
 
@@ -30,13 +31,42 @@ def central_crop(images: Array, size: Sequence[int] | None) -> Array:
     return images[..., top : top + height, left : left + width]
 
 
-def centred(k: np.ndarray) -> np.ndarray:
-    """Centre (..., coils, H, W). With most of its energy in the corners, it is taken as a plain ``fft2``."""
+def has_centre_in_corner(k: np.ndarray) -> bool:
+    """Whether (..., H, W) has more of its energy in the corners than in the middle, as a plain ``fft2`` gives."""
     power = (abs(k) ** 2).reshape(-1, *k.shape[-2:]).sum(0)
     near = [max(2, length // 5) for length in power.shape]
-    if central_crop(power, near).sum() >= central_crop(np.fft.fftshift(power), near).sum():
-        return k
-    return transform(np.fft.ifft2(k, norm="ortho")) * np.fft.fftshift((k != 0).any(-3, keepdims=True), PLANE)
+    return bool(central_crop(power, near).sum() < central_crop(np.fft.fftshift(power), near).sum())
+
+
+def image_shifted(k: np.ndarray, axes: Sequence[int]) -> np.ndarray:
+    """The centred k-space of the image after an ``ifftshift`` along ``axes``. Zeros stay zeros."""
+    for axis in axes:
+        length = k.shape[axis]
+        ramp = np.exp(2j * np.pi * (np.arange(length) - length // 2) * (length // 2) / length)
+        k = k * np.expand_dims(ramp, tuple(range(1, -axis))).astype(np.result_type(k, np.complex64))
+    return k
+
+
+def centred(k: np.ndarray) -> np.ndarray:
+    """Centre (..., coils, H, W). With most of its energy in the corners, it is taken as a plain ``fft2``."""
+    return image_shifted(np.fft.fftshift(k, PLANE), PLANE) if has_centre_in_corner(k) else k
+
+
+def edge_over_middle(profile: np.ndarray) -> float:
+    """How many times brighter an image's profile is at its two ends than in its middle."""
+    band = middle(len(profile), max(1, len(profile) // 8))
+    ends, centre = (float(each[band].mean()) for each in (np.fft.fftshift(profile), profile))
+    return ends / max(centre, 1e-6 * ends) if ends else 0
+
+
+def along(transform: Any, array: np.ndarray, axis: int) -> np.ndarray:
+    """``scipy.fft.fft`` or ``ifft`` along one axis, centred and orthonormal."""
+    return np.fft.fftshift(transform(np.fft.ifftshift(array, axis), axis=axis, norm="ortho"), axis)
+
+
+def middle(length: int, kept: int) -> slice:
+    """``kept`` of ``length`` pixels, about the origin of the centred FFT."""
+    return slice(length // 2 - kept // 2, length // 2 - kept // 2 + kept)
 
 
 def is_fully_sampled(k: np.ndarray) -> bool:

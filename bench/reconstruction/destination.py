@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ class Destination:
     """``origin`` holds hashes that stand for the input. An output is from this input if it shares one of them."""
 
     def __init__(self, out: Path, origin: list[str]) -> None:
-        self._origin, self._origins = origin, out.parent / ORIGINS
+        self._origin = origin
         self._finished = out.with_name(f".{out.name}.slices")
 
     def check(self, path: Path) -> None:
@@ -27,8 +27,8 @@ class Destination:
         ownership.check(path)
         if not os.path.lexists(path):
             return
-        content = file_digest(path)
-        lines = self._origins.read_text("ascii", "replace").splitlines() if self._origins.exists() else []
+        content, origins = file_digest(path), path.parent / ORIGINS
+        lines = origins.read_text("ascii", "replace").splitlines() if origins.exists() else []
         if not any(line.startswith(content) and set(line.split()) & set(self._origin) for line in lines):
             raise UsageError(f"{path} was not made from this input; move it away, or write somewhere else")
 
@@ -38,7 +38,7 @@ class Destination:
         self.check(path)
         with ownership.writing(path) as temporary:
             yield temporary
-            with self._origins.open("a", encoding="ascii") as origins:
+            with (path.parent / ORIGINS).open("a", encoding="ascii") as origins:
                 print(file_digest(temporary), *self._origin, file=origins)
 
     def kept(self, key: str) -> np.ndarray | None:
@@ -52,15 +52,17 @@ class Destination:
         with atomic.replacing(self._finished / f"{key}.npy") as temporary:
             np.save(temporary, image)
 
-    def state(self, key: str, fit: Callable[[], State]) -> State:
-        """The state that an unfinished call left under this key, or else ``fit()``, which is kept likewise."""
+    def kept_state(self, key: str) -> State | None:
+        """The same for the state that `keep_state` was given."""
+        try:
+            return State.load(self._finished / f"{key}.state")
+        except UsageError:
+            return None
+
+    def keep_state(self, key: str, state: State) -> None:
         path = self._finished / f"{key}.state"
-        with contextlib.suppress(UsageError):  # it is missing or damaged
-            return State.load(path)
         path.unlink(missing_ok=True)
-        state = fit()
         state.save(path)
-        return state
 
     def discard_kept(self) -> None:
         """Remove the single slices and their state, once the output is written."""

@@ -1,80 +1,176 @@
-"""From raw k-space to a physics: the mask, the coil maps, the phase, the scale and the noise."""
+"""From a volume of k-space to each slice's problem. What the slices share is decided once, from a few of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bench import limits
-from bench.data.spectra import centred
+from bench.data.spectra import central_crop
+from bench.data.volume import Read, Volume
 from bench.errors import UsageError
-from bench.models.backbones import names_code
+from bench.hashing import array_digest, digest
+from bench.physics.base import Physics
 from bench.physics.coils import CoilMRI
-from bench.physics.espirit import espirit, low_resolution
-from bench.physics.fourier import as_channels, centred_ifft
-from bench.physics.raw import noise_level
+from bench.physics.echo import centre_echo, echo_offset
+from bench.physics.espirit import calibration_region, espirit
+from bench.physics.preparation import Preparation, PreparedSlice, prepare
 from bench.physics.sense import SENSE
+from bench.reconstruction.framing import find_framing
+from bench.reconstruction.maps import OwnMaps
 from bench.reconstruction.request import Request
-from bench.reconstruction.scan import Slice, naming_slice
+from bench.reconstruction.scan import evenly_spread, naming_slice
+from bench.reconstruction.survey import Survey
 
-SMALLEST_CALIBRATION = 6
+MOST_FITTED_SLICES = 8
+RESIDUAL_GAIN = 10
 
-
-def _window(size: tuple[int, ...], width: int) -> tuple[slice, ...]:
-    return tuple(slice(max(0, n // 2 - width // 2), n // 2 - width // 2 + width) for n in size)
-
-
-def _calibration_width(mask: Tensor) -> int:
-    """The side of the largest fully sampled square at the centre."""
-    return max((width for width in range(1, min(mask.shape) + 1) if mask[_window(mask.shape, width)].all()), default=0)
+# What a network takes: complex images with any sets of maps, complex images with one set, or real images.
+Images = Literal["sets", "complex", "real"]
 
 
-def _maps(k: Tensor, mask: Tensor, width: int) -> Tensor:
-    """ESPIRiT's maps, turned so that the image of the whole fully sampled centre is real and positive."""
-    maps = espirit(k, mask, crop=0)[0]
-    smooth = (maps.conj() * low_resolution(k, *_window(k.shape[1:], width))).sum(0)
-    return maps * torch.exp(1j * smooth.angle())
+@dataclass(frozen=True)
+class KSpaceSlice:
+    """A `bench.reconstruction.scan.Slice`. Its pictures are cut to ``size``."""
 
+    y: Tensor
+    physics: Physics
+    summary: str
+    prepared: PreparedSlice
+    size: tuple[int, int] | None
+    request: Request
 
-def _sampled(raw: np.ndarray) -> tuple[Tensor, float, Tensor, int]:
-    """One slice's centred k-space, what it was divided by, its mask, and the width of its calibration region."""
-    unit = float(abs(raw).max())  # first, since any scale must survive float32
-    k = torch.from_numpy(centred(raw / unit).astype(np.complex64))
-    mask = (k != 0).any(0)
-    if (width := _calibration_width(mask)) < SMALLEST_CALIBRATION:
-        raise UsageError(
-            f"the centre of k-space is fully sampled over {width}x{width} points, and coil maps and phase need "
-            f"{SMALLEST_CALIBRATION}x{SMALLEST_CALIBRATION}; unsampled points must be zero"
-        )
-    return k, unit, mask, width
+    def _as_complex(self, image: Tensor) -> Tensor:
+        """The maps hold a real image's phase."""
+        return torch.cat([image, 0 * image], 1) if isinstance(self.physics, CoilMRI) else image
 
+    def _cut(self, picture: Tensor) -> np.ndarray:
+        return central_crop(picture.numpy(), self.size)
 
-def kspace_problem(raw: np.ndarray, noise: float | None, scale: float | None) -> tuple[Tensor, CoilMRI, float]:
-    """For one slice, (coils, H, W): the measurement at peak 1, its physics, and the scale that it was divided by."""
-    k, unit, mask, width = _sampled(raw)
-    maps = _maps(k, mask, width)
-    peak = scale / unit if scale else float((maps.conj() * centred_ifft(k)).sum(0).real.max())
-    sigma = (noise_level(k, mask) if noise is None else noise / unit) / peak
-    return as_channels(k[None]) / peak, CoilMRI(mask, maps, sigma), peak * unit
+    def picture(self, image: Tensor) -> np.ndarray:
+        image = self._as_complex(image)
+        shown = image if self.request.keep_samples else torch.linalg.vector_norm(image, dim=1, keepdim=True)
+        magnitude = self.prepared.magnitude(shown)
+        return self._cut(magnitude * self.prepared.complex_image(image).sgn() if self.request.complex else magnitude)
+
+    def beside(self, image: Tensor) -> list[np.ndarray]:
+        residual = RESIDUAL_GAIN * self.prepared.residual(self._as_complex(image))
+        return [self._cut(self.prepared.zero_filled()), self._cut(residual)]
 
 
 class KSpaceScan:
-    """A `bench.reconstruction.scan.Scan` of complex (slices, coils, H, W)."""
+    """A `bench.reconstruction.scan.Scan`. Its slices share the virtual coils, the scale and the noise level."""
 
-    start_label = "Zero-filled"
+    modality = "mri"
+    beside_labels: Sequence[str] = ("Zero-filled", f"Data residual, times {RESIDUAL_GAIN}")
 
-    def __init__(self, values: np.ndarray, request: Request) -> None:
-        self.values, self._request = values, request
-        self.findings: list[str] = []
-        limits.check(values.shape[1], limits.MOST_COILS, "coils")
-        self.filled = [index for index, raw in enumerate(values) if raw.any()]
-        for index in self.filled:
-            with naming_slice(request.first_slice + index):
-                _sampled(values[index])
+    def __init__(self, volume: Volume, request: Request, images: Images) -> None:
+        self._volume, self._request, self._images = volume, request, images
+        self.numbers, self.layout = range(volume.shape[0])[request.chosen(volume.shape[0])], volume.layout
+        self._own_maps = OwnMaps(request.maps, volume) if request.maps else None
+        self._calibration = None if request.maps else volume.calibration
+        survey = Survey(volume.read, self.numbers)
+        calibration = Survey(self._calibration, self.numbers) if self._calibration else survey
+        maps_digests = self._maps_digests(survey.filled)
+        self.filled = [number for number in survey.filled if maps_digests[number] is not None]
+        if not self.filled:
+            raise UsageError(f"{'maps=' if survey.filled else 'the k-space'} holds only zeros")
+        self.for_fit = evenly_spread(survey.with_anatomy(self.filled), MOST_FITTED_SLICES)
 
-    def slice(self, index: int) -> Slice:
-        y, physics, scale = kspace_problem(self.values[index], self._request.noise, self._request.scale)
-        sampled = f"{len(self.values[index])} coils, {physics.mask.mean():.1%} sampled"
-        summary = f"{sampled}, scale {scale:.4g}, noise {physics.sigma * scale:.4g}"
-        if names_code(self._request.backbone or ""):  # the user's own network gets complex images
-            return Slice(y.unflatten(1, (2, -1)), SENSE(physics.mask, physics.coil_maps, physics.sigma), scale, summary)
-        return Slice(y, physics, scale, summary)
+        stored = [volume.read(number) for number in self.for_fit]
+        height = self._height(survey.has_whole_readouts and calibration.has_whole_readouts)
+        self._framing = replace(find_framing(stored, request), height=height)
+        if not self._own_maps or images == "real":
+            self._check_centres(self._calibration or volume.read, calibration.one_for_each_mask())
+        self._preparation = self._prepare([torch.from_numpy(self._framing(k)) for k in stored])
+
+        slices, coils, rows, columns = volume.shape
+        self.findings = [f"k-space: {slices} slices, {coils} coils, {rows}x{columns} points", *volume.findings]
+        self.findings += [*self._framing.findings, *self._preparation.findings]
+        self.content = survey.content
+        noise = None if volume.noise_samples is None else array_digest(volume.noise_samples)
+        self.identity = digest(self.content, calibration.content, maps_digests, noise, volume.kept, self.findings)
+
+    def _maps_digests(self, numbers: list[int]) -> dict[int, str | None]:
+        """A hash of the user's maps for each slice. None where they are all zero, as they are outside a body."""
+        if not self._own_maps:
+            return dict.fromkeys(numbers, "")
+        digests: dict[int, str | None] = {}
+        for number in numbers:
+            maps = self._own_maps.read(number, self._own_maps.height)
+            if not np.isfinite(maps).all():
+                raise UsageError(f"slice {number}: its maps hold NaN or infinite values")
+            digests[number] = array_digest(maps) if maps.any() else None
+        return digests
+
+    def _height(self, has_whole_readouts: bool) -> int | None:
+        """The rows that are solved for, if the readout's oversampling can be removed before the work."""
+        kept, rows = self._volume.kept, self._volume.shape[2]
+        if kept and kept[0] < rows and has_whole_readouts:
+            return kept[0]
+        if self._own_maps and self._own_maps.height < rows:
+            raise UsageError(f"the readouts are undersampled, so maps= must have all of their {rows} rows")
+        return None
+
+    def _framed(self, read: Read, number: int) -> Tensor:
+        return torch.from_numpy(self._framing(read(number)))
+
+    def _check_centres(self, read: Read, numbers: list[int]) -> None:
+        """Each of these slices must be fully sampled about the echo of the first."""
+        first = self._framed(read, numbers[0])
+        echo = echo_offset([first / first.abs().max()])
+        for number in numbers:
+            with naming_slice(number):
+                calibration_region(centre_echo((self._framed(read, number) != 0).any(0), echo))
+
+    def _prepare(self, slices: list[Tensor]) -> Preparation:
+        request, samples = self._request, self._volume.noise_samples
+        sets = request.sets or (None if self._images == "sets" else 1)
+        if self._own_maps:
+            sets = min(sets or 2, self._own_maps.sets)
+        elif self._calibration:
+            scans = [self._framed(self._calibration, number) for number in self.for_fit]
+            sets = sets or prepare(scans).sets
+        if sets == 2 and self._images == "real":
+            raise UsageError("sets=2 needs a network for complex images, and this one takes real images")
+        return prepare(
+            slices,
+            noise=request.noise,
+            noise_samples=None if samples is None else torch.from_numpy(samples),
+            scale=request.scale,
+            sets=sets,
+            coils=request.coils,
+            own_maps=bool(self._own_maps or self._calibration),
+        )
+
+    def _maps(self, number: int) -> Tensor | None:
+        """The user's, or those of a separate calibration scan. None if the slice is its own calibration."""
+        _, height, _ = self._preparation.shape
+        if self._own_maps:
+            return torch.from_numpy(self._own_maps.read(number, height)[: self._preparation.sets])
+        if not self._calibration:
+            return None
+        k = self._framed(self._calibration, number)
+        k = centre_echo(k, echo_offset([k / k.abs().max()]))
+        return espirit(k, (k != 0).any(0), self._preparation.sets)
+
+    def slice(self, number: int) -> KSpaceSlice:
+        with naming_slice(number):
+            prepared = self._preparation.of_slice(self._framed(self._volume.read, number), self._maps(number))
+        y, physics = self._problem([prepared])
+        summary = f"{prepared.physics.mask.mean():.1%} sampled"
+        return KSpaceSlice(y, physics, summary, prepared, self._volume.kept, self._request)
+
+    def together(self, slices: Sequence[KSpaceSlice]) -> tuple[Tensor, Physics]:
+        return self._problem([each.prepared for each in slices])
+
+    def _problem(self, slices: list[PreparedSlice]) -> tuple[Tensor, Physics]:
+        """The measurements, and one physics with each slice's own mask and maps."""
+        y = torch.cat([each.y for each in slices])
+        masks = torch.cat([each.physics.mask[:, 0] for each in slices])
+        maps = torch.cat([each.physics.coil_maps for each in slices])
+        if self._images == "real":
+            return y.flatten(1, 2), CoilMRI(masks, maps, self._preparation.sigma)
+        return y, SENSE(masks, maps, self._preparation.sigma)

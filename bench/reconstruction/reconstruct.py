@@ -1,22 +1,24 @@
 """`bench.reconstruct`: from a file of measurements to a file of images."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bench import ownership
-from bench.adaptation.state import State
 from bench.data.formats import split_key
+from bench.data.volume import Volume
 from bench.errors import UsageError
 from bench.hashing import digest
-from bench.progress import printer, progress
+from bench.progress import printer
 from bench.reconstruction.destination import Destination
-from bench.reconstruction.output import check_output, preview_path, write_images, write_preview
-from bench.reconstruction.reading import read_scan
+from bench.reconstruction.job import Job
+from bench.reconstruction.kspace import KSpaceScan
+from bench.reconstruction.output import check_output, output_paths, write_bart_header, write_images, write_preview
+from bench.reconstruction.reading import read_measurements
 from bench.reconstruction.request import Request
-from bench.reconstruction.scan import Slice, array_digest
+from bench.reconstruction.scan import Scan
+from bench.reconstruction.sinogram import SinogramScan
 from bench.reconstruction.solver import Solver
 from bench.settings import validated
 
@@ -26,19 +28,24 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value.tolist() if isinstance(value, np.ndarray) else value
 
 
-def _volume_fit(
-    solver: Solver, problems: dict[int, Slice], destination: Destination, say: Callable[[str], None]
-) -> tuple[str, State | None]:
-    """The key and the state of one fit for these slices, by their numbers. With no slices there is none."""
-    if not problems:
-        return "", None
+def _check_targets(targets: list[Path], source: Path, request: Request) -> None:
+    """At once, since a large file takes a while to read."""
+    inputs = [source, *(split_key(name)[0] for name in (request.maps, request.state) if name)]
+    for target in targets:
+        if target.resolve() in (path.resolve() for path in inputs):
+            raise UsageError(f"writing {target} would overwrite the input")
+        if [path.resolve() for path in targets].count(target.resolve()) > 1:
+            raise UsageError(f"save_state={target} is also where the images go")
+        ownership.check(target)
 
-    def fit() -> State:
-        say(f"fitting {solver.method.name} once, to {len(problems)} slices")
-        return solver.fit(problems)
 
-    key = digest([solver.key(problem, number) for number, problem in problems.items()])
-    return key, destination.state(key, fit)
+def _open(path: Path, array_name: str | None, request: Request) -> tuple[Scan, Solver]:
+    measurements = read_measurements(path, array_name, request)
+    if isinstance(measurements, Volume):
+        solver = Solver(request, KSpaceScan.modality)
+        return KSpaceScan(measurements, request, solver.images), solver
+    solver = Solver(request, SinogramScan.modality)
+    return SinogramScan(measurements, request), solver
 
 
 def reconstruct(source: str | Path, out: str | Path, *, quiet: bool = False, **keys: Any) -> np.ndarray:
@@ -48,41 +55,33 @@ def reconstruct(source: str | Path, out: str | Path, *, quiet: bool = False, **k
     """
     request = validated(Request, {key: _plain(value) for key, value in keys.items()}, "reconstruct")
     (path, array_name), out, say = split_key(source), Path(out).expanduser(), printer(quiet)
-    solver, preview = Solver(request), preview_path(out)
-    if path.resolve() in (out.resolve(), preview.resolve()):
-        raise UsageError(f"--out {out} would overwrite the input")
-    for target in (out, preview):
-        ownership.check(target)  # at once, since a large file takes a while to read
-    scan = read_scan(path, array_name, request)
-    check_output(out, len(scan.values))
-    destination = Destination(out, [digest(str(path.resolve()), array_name), array_digest(scan.values)])
-    for target in (out, preview):
+    _, preview, *bart_header = targets = output_paths(out)
+    state_file = Path(request.save_state).expanduser() if request.save_state else None
+    targets = [*targets, state_file] if state_file else targets
+    _check_targets(targets, path, request)
+
+    scan, solver = _open(path, array_name, request)
+    check_output(out, len(scan.numbers), request.complex)
+    destination = Destination(out, [digest(str(path.resolve()), array_name), scan.content])
+    for target in targets:
         destination.check(target)
     for line in scan.findings:
         say(line)
 
-    together = {request.first_slice + index: scan.slice(index) for index in solver.fitted_together(scan)}
-    fit_key, state = _volume_fit(solver, together, destination, say)
-    finished, middle = {}, scan.filled[len(scan.filled) // 2]
-    with progress(len(scan.filled), quiet) as update:
-        for done, index in enumerate(scan.filled):
-            number, problem = request.first_slice + index, scan.slice(index)
-            key = digest(solver.key(problem, number), fit_key)
-            image = destination.kept(key)
-            if image is None:
-                update(done, f"slice {number}")
-                say(f"slice {number}: {problem.summary}, {solver.weights(problem) or solver.method.name}")
-                image = solver.solve(problem, number, state)
-                destination.keep(key, image)
-            else:
-                say(f"slice {number}: finished earlier")
-            finished[index] = image
-            if index == middle:
-                before = problem.picture(problem.physics.start(problem.y))
-    images = np.stack([finished.get(index, np.zeros_like(before)) for index in range(len(scan.values))])
+    job = Job(scan, solver, destination, quiet)
+    state = job.state(is_wanted=state_file is not None)
+    if state and state_file:
+        with destination.writing(state_file) as temporary:
+            state.save(temporary)
+    job.finish_slices(state)
+
+    images = job.images()
     with destination.writing(out) as temporary:
-        write_images(temporary, images)
+        write_images(temporary, images, scan.layout)
+    for header in bart_header:
+        with destination.writing(header) as temporary:
+            write_bart_header(temporary, images.shape, scan.layout)
     with destination.writing(preview) as temporary:
-        write_preview(temporary, {scan.start_label: before, f"After: {solver.method.label}": finished[middle]})
+        write_preview(temporary, job.preview(), scan.layout)
     destination.discard_kept()
     return images

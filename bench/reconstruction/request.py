@@ -1,21 +1,25 @@
 """The keys of `bench.reconstruct`."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from bench.errors import UsageError
-from bench.limits import Side, Steps
+from bench.limits import Coils, Side, Steps
 from bench.runner.config import listed
 from bench.settings import Settings
 
-SINOGRAM_KEYS = ("size", "angles", "centre", "counts", "flat", "dark", "projector", "fit")
+SINOGRAM_KEYS = ("size", "angles", "centre", "counts", "flat", "dark", "projector")
+KSPACE_KEYS = ("maps", "sets", "coils", "complex", "keep_samples", "shift", "coil_images", "select")
+
+Counter = Literal["contrast", "phase", "repetition", "set", "encoding", "slice"]
 
 
 class Request(Settings):
     """docs/reconstruct.md describes the keys."""
 
-    method: str = "auto"
+    method: str | None = None
     options: dict[str, Any] = {}
     steps: Steps | None = None
     backbone: str | dict[str, Any] | None = None
@@ -23,6 +27,16 @@ class Request(Settings):
     slices: tuple[NonNegativeInt, NonNegativeInt] | None = None
     noise: NonNegativeFloat | None = None
     scale: PositiveFloat | None = None
+    state: str | None = None
+    save_state: str | None = None
+    maps: str | None = None
+    sets: Literal[1, 2] | None = None
+    coils: Coils | None = None
+    complex: bool = False
+    keep_samples: bool = True
+    shift: Annotated[str, Field(pattern="^(none|[xhw]{1,3})$")] | None = None
+    coil_images: bool | None = None
+    select: dict[Counter, NonNegativeInt] = {}
     size: Side | None = None
     angles: float | list[float] | str | None = None
     centre: float | None = None
@@ -38,6 +52,12 @@ class Request(Settings):
     @property
     def first_slice(self) -> int:
         return self.slices[0] if self.slices else 0
+
+    def refuse(self, names: Iterable[str], reason: str) -> None:
+        """Refuse whichever of these keys was given."""
+        for name in names:
+            if getattr(self, name) != Request.model_fields[name].default:
+                raise UsageError(f"{name}= {reason}")
 
     def chosen(self, count: int) -> slice:
         """The slices that are wanted of a file with ``count`` of them."""

@@ -1,55 +1,58 @@
 """What `bench.reconstruct` asks of a file's measurements, whatever the modality."""
 
-import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from torch import Tensor
 
+from bench.data.volume import Layout
 from bench.errors import UsageError
-from bench.hashing import digest
 from bench.physics.base import Physics
-from bench.physics.raw import magnitude
 
 
-@dataclass(frozen=True)
-class Slice:
-    """``y`` measures an image of peak 1.
+class Slice(Protocol):
+    """``y`` measures an image whose peak is about 1. An ``image`` is an answer to that, (1, channels, H, W)."""
 
-    For the output, that image is multiplied by ``scale``, set to zero where it was not ``seen``, and cut to ``window``.
-    """
+    @property
+    def y(self) -> Tensor: ...
 
-    y: Tensor
-    physics: Physics
-    scale: float
-    summary: str
-    window: slice | None = None
-    seen: np.ndarray | bool = True
+    @property
+    def physics(self) -> Physics: ...
+
+    @property
+    def summary(self) -> str: ...
 
     def picture(self, image: Tensor) -> np.ndarray:
-        """From (1, channels, H, W) to the output's pixels and units. A complex image gives its magnitude."""
-        image = magnitude(image) if image.shape[1] > 1 else image
-        window = self.window or slice(None)
-        return np.where(self.seen, self.scale * image[0, 0].detach().cpu().numpy(), 0)[window, window]
+        """``image`` in the output's pixels and units."""
+
+    def beside(self, image: Tensor) -> list[np.ndarray]:
+        """The pictures that the preview shows with it. The first is what it started from."""
 
 
 class Scan(Protocol):
     """Building one checks every slice, so that no fault is found after hours of work."""
 
-    start_label: str  # the name of the image that a network starts from
+    modality: str
+    beside_labels: Sequence[str]  # the titles of `Slice.beside`
     findings: list[str]  # lines that say what was read or guessed
-    filled: list[int]  # the slices that hold anything
-    values: np.ndarray  # the measurements, slice by slice
+    layout: Layout
+    numbers: range  # of the wanted slices, as the file counts them
+    filled: list[int]  # those that hold anything
+    for_fit: list[int]  # those that the volume's one fit takes
+    content: str  # a hash of the measurements
+    identity: str  # a hash of all that was read, which the slices' problems follow from
 
-    def slice(self, index: int) -> Slice: ...
+    def slice(self, number: int) -> Slice: ...
+
+    def together(self, slices: Sequence[Any]) -> tuple[Tensor, Physics]:
+        """Some of its slices as one batch."""
 
 
-def array_digest(array: np.ndarray) -> str:
-    """A hash of an array, which copies only one part of it at a time."""
-    return digest(array.shape, [hashlib.sha256(part.tobytes()).hexdigest() for part in array])
+def evenly_spread(numbers: list[int], most: int) -> list[int]:
+    """The middle one of each of ``most`` equal runs, or all if there are fewer."""
+    return [int(run[len(run) // 2]) for run in np.array_split(numbers, min(len(numbers), most))]
 
 
 @contextmanager
