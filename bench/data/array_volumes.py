@@ -100,8 +100,8 @@ def _check_shape(shape: tuple[int, ...], array: StoredArray, is_named: bool) -> 
     if is_odd or coils > limits.MOST_COILS or min(height, width) < limits.LEAST_SIDE:
         raise UsageError(
             f"{array.path} of shape {array.shape} would have {coils} coils of {height}x{width}; name its axes, such as "
-            f"axes=shwc if the coils are last. There may be {limits.MOST_COILS} coils, and sides of {limits.LEAST_SIDE} "
-            "or more"
+            f"axes=shwc if the coils are last. There may be {limits.MOST_COILS} coils, and sides of "
+            f"{limits.LEAST_SIDE} or more"
         )
     limits.check(max(height, width), limits.MOST_SIDE, "points along a side of k-space")
     limits.check_scan((height, width), coils)

@@ -51,7 +51,7 @@ class AlongReadout:
     Args:
         parts: each is (readout, n, ...). They are joined along their second axis.
         shape: that of the result. If it is shorter than the readout, the ends are dropped.
-        shifted: whether the image needs an ``ifftshift`` along the readout. By default, if it is split between the ends.
+        shifted: whether the image needs an ``ifftshift`` along the readout. By default, if it is split in two.
     """
 
     def __init__(self, parts: Iterable[np.ndarray], shape: tuple[int, ...], shifted: bool | None = None) -> None:

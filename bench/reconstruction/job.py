@@ -53,7 +53,7 @@ class Job:
             self._say(f"expected time: about {in_words(fits * fit + len(self._left) * (preparing + answer))}")
 
     def state(self, is_wanted: bool) -> State | None:
-        """The volume's one fit. There is none if each slice has its own, as a single slice does unless it ``is_wanted``."""
+        """The volume's one fit. None if each slice has its own, as a lone slice does unless a state ``is_wanted``."""
         solver, numbers = self._solver, self._scan.for_fit
         is_shared = solver.fits_once and (is_wanted or len(self._scan.filled) > 1)
         state = solver.saved or self._destination.kept_state(self._identity)
@@ -107,4 +107,10 @@ class Job:
         """Pictures by their titles. The result is the second."""
         start, *others = zip(self._scan.beside_labels, self._read("beside"), strict=True)
         result = self._read(self.shown)
-        return dict([start, (f"After: {self._solver.method.label}", abs(result) if result.dtype.kind == "c" else result), *others])
+        return dict(
+            [
+                start,
+                (f"After: {self._solver.method.label}", abs(result) if result.dtype.kind == "c" else result),
+                *others,
+            ]
+        )

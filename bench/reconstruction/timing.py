@@ -30,7 +30,9 @@ def _seconds(method: Method, model: nn.Module | None, y: Tensor, physics: Physic
     return time.perf_counter() - began
 
 
-def expected_seconds(method: Method, model: nn.Module | None, y: Tensor, physics: Physics) -> tuple[float, float] | None:
+def expected_seconds(
+    method: Method, model: nn.Module | None, y: Tensor, physics: Physics
+) -> tuple[float, float] | None:
     """Those of one fit, and of one slice's answer. None for a method that has no short pass to time."""
     if method.needs == "backbone":
         one_pass, (fit, answer) = _seconds(_OnePass(), model, y, physics), method.planned_passes()
