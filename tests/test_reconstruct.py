@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import h5py
@@ -13,7 +14,6 @@ import bench
 from bench.data.formats import read_slices
 from bench.metrics import psnr
 from bench.physics.coils import birdcage_maps
-from bench.reconstruction.kspace import kspace_problem
 
 SCALE, SIZE, FROZEN = 2e-5, (49, 40), {"method": "pretrained", "quiet": True}
 
@@ -71,15 +71,16 @@ def test_every_output_holds_the_same_values(cli, tmp_path, scan):
         np.testing.assert_allclose(np.asarray(png) / 65535 * float(png.text["peak"]), image.clip(0), atol=1e-4 * SCALE)
 
 
-def test_the_noise_is_estimated_unless_given(scan):
+def test_the_noise_and_the_scale_are_estimated_unless_given(cli, scan):
+    def reported(*keys):
+        _, out, _ = cli("reconstruct", "k.npy", "--out", "out.npy", "axes=chw", "method=zero_filled", *keys)
+        return [float(re.search(rf"^{name} ([^,\s]+)", out, re.MULTILINE)[1]) for name in ("noise", "scale")]
+
     _, coils, mask = scan
     noise = 0.1 * SCALE * np.random.default_rng(0).normal(size=(*coils.shape, 2)) @ [1, 1j]
-    raw = (centred(coils) + noise) * mask
-    _, physics, scale = kspace_problem(raw, None, None)
-    assert physics.sigma * scale == pytest.approx(0.1 * SCALE, rel=0.1)
-    assert scale == pytest.approx(SCALE, rel=0.25)
-    _, physics, scale = kspace_problem(raw, 1e-6, 4e-5)
-    assert (physics.sigma, scale) == pytest.approx((0.025, 4e-5))
+    np.save("k.npy", (centred(coils) + noise) * mask)
+    assert reported() == pytest.approx([0.1 * SCALE, SCALE], rel=0.2)
+    assert reported("noise=1e-6", "scale=4e-5") == [1e-6, 4e-5]
 
 
 def test_scikit_images_sinogram_either_way_round(tmp_path, images):
@@ -108,6 +109,9 @@ def test_scikit_images_sinogram_either_way_round(tmp_path, images):
         (np.zeros((20, 20), complex), "--out o.npy", "only zeros"),
         (np.eye(20, dtype=complex), "--out o.npy", "fully sampled over 1x1"),
         (np.ones((20, 20), complex), "--out o.npy centre=3", "applies to sinograms"),
+        (np.ones((20, 20)), "--out o.npy axes=vd complex=true", "applies to k-space"),
+        (np.ones((20, 20), complex), "--out o.npy select.contrast=1", "applies to ISMRMRD"),
+        (np.full((20, 20), np.nan, complex), "--out o.npy", "slice 0: holds NaN"),
         (np.ones((20, 20), complex), "--out o.npy mehtod=pnp", "backbone"),
     ],
 )
@@ -133,7 +137,7 @@ def test_a_network_of_ones_own_gets_complex_images(cli, tmp_path, kspace_of):
         "        assert y.shape == (1, 2, 3, 32, 28)\n        return physics.A_adjoint(y) / 2\n"
     )
     np.save(tmp_path / "k.npy", kspace := kspace_of(1)[0])
-    keys = ["axes=chw", "method=pretrained", "backbone=net.py:Half"]
+    keys = ["axes=chw", "method=pretrained", "backbone=net.py:Half", "keep_samples=false"]
     assert cli("reconstruct", "k.npy", "--out", "out.npy", *keys)[0] == 0
     coil_images = np.fft.fftshift(np.fft.ifft2(np.fft.ifftshift(kspace, (1, 2)), norm="ortho"), (1, 2))
     expected = np.linalg.norm(coil_images, axis=0) / 2

@@ -8,7 +8,7 @@ from bench import limits
 from bench.data.axes import kspace_axes, lengths_of
 from bench.data.encoding import read_encodings
 from bench.data.formats import check_size, reading
-from bench.data.spectra import along
+from bench.data.spectra import along, has_whole_readouts
 from bench.data.stored import StoredArray, is_hdf5
 from bench.data.volume import BART_SLICES, AlongReadout, Layout, Volume
 from bench.errors import UsageError
@@ -54,8 +54,7 @@ def _with_slices_found(array: StoredArray, letters: str) -> str:
 
 def _along_readout(array: StoredArray, letters: str, shift: str | None) -> AlongReadout:
     k = _one_coil(array, letters)
-    sampled = k != 0
-    if (sampled.any((1, 2))[:, None, None] & sampled.any(0) & ~sampled).sum() > 0.1 * sampled.sum():
+    if k.any() and not has_whole_readouts((k != 0).reshape(len(k), -1)):
         raise UsageError(
             f"{array.path} holds 3-D k-space that is undersampled along x, so that is not its readout; "
             "name the fully sampled axis x, as in axes=hwxc"

@@ -69,6 +69,15 @@ def middle(length: int, kept: int) -> slice:
     return slice(length // 2 - kept // 2, length // 2 - kept // 2 + kept)
 
 
+def has_whole_readouts(sampled: np.ndarray) -> bool:
+    """Whether each column of an (H, W) mask is empty, or holds the same unbroken run of rows.
+
+    A scanner that stores integers leaves a few samples at exactly zero.
+    """
+    rows = np.flatnonzero(sampled.any(1))
+    return bool(sampled[rows[0] : rows[-1] + 1, sampled.any(0)].mean() > 0.995)
+
+
 def is_fully_sampled(k: np.ndarray) -> bool:
     """Whether one slice has no gaps. Zeros around the samples, from padding or an elliptical scan, are no gaps."""
     measured = (k != 0).reshape(-1, *k.shape[-2:]).any(0)

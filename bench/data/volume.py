@@ -1,7 +1,9 @@
 """Measured k-space as a stack of slices that are read one at a time, whatever the file."""
 
 import tempfile
+import weakref
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -58,7 +60,10 @@ class AlongReadout:
         import h5py
         import scipy.fft
 
-        self._values = h5py.File(tempfile.TemporaryFile(), "w").create_dataset("values", shape, np.complex64)  # noqa: SIM115
+        temporary = ExitStack()
+        weakref.finalize(self, temporary.close)
+        file = temporary.enter_context(h5py.File(temporary.enter_context(tempfile.TemporaryFile()), "w"))  # noqa: SIM115
+        self._values = file.create_dataset("values", shape, np.complex64)
         done, power = 0, np.zeros(shape[0])
         for part in parts:
             images = along(scipy.fft.ifft, part, 0)[middle(len(part), shape[0])]

@@ -24,16 +24,6 @@ from bench.reconstruction.request import Request
 AXES = {"h": -2, "w": -1}
 LOW_RESOLUTION = (48, 48)
 ROUNDING = 1e-6  # of the mean sample; transforming a zero-filled image leaves less than this where nothing was sampled
-RINGING = 2  # samples at the cut end of a partial echo, which removing the oversampling spoils
-
-
-def has_whole_readouts(sampled: np.ndarray) -> bool:
-    """Whether each column of an (H, W) mask is empty, or holds the same unbroken run of rows.
-
-    A scanner that stores integers leaves a few samples at exactly zero.
-    """
-    rows = np.flatnonzero(sampled.any(1))
-    return bool(sampled[rows[0] : rows[-1] + 1, sampled.any(0)].mean() > 0.995)
 
 
 def without_oversampling(k: np.ndarray, height: int) -> np.ndarray:
@@ -44,11 +34,7 @@ def without_oversampling(k: np.ndarray, height: int) -> np.ndarray:
     cropped = np.zeros((len(k), height, k.shape[2]), images.dtype)
     cropped[..., columns] = along(scipy.fft.fft, images, 1)
     old_rows = (np.arange(height) - height // 2) * length / height + length // 2
-    margin = RINGING * length / height
-    if rows[0] > 0:
-        cropped[:, old_rows < rows[0] + margin] = 0
-    if rows[-1] < length - 1:
-        cropped[:, old_rows > rows[-1] - margin] = 0
+    cropped[:, (old_rows < rows[0] - 0.5) | (old_rows > rows[-1] + 0.5)] = 0  # beyond a partial echo
     return cropped
 
 

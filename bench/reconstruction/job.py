@@ -107,10 +107,5 @@ class Job:
         """Pictures by their titles. The result is the second."""
         start, *others = zip(self._scan.beside_labels, self._read("beside"), strict=True)
         result = self._read(self.shown)
-        return dict(
-            [
-                start,
-                (f"After: {self._solver.method.label}", abs(result) if result.dtype.kind == "c" else result),
-                *others,
-            ]
-        )
+        shown = abs(result) if np.iscomplexobj(result) else result
+        return dict([start, (f"After: {self._solver.method.label}", shown), *others])

@@ -16,7 +16,7 @@ USUAL_ORDERS = ("smchw", "hwcms", "shwcm")  # NumPy's; MATLAB's and BART's; BART
 
 
 def _letters(array: StoredArray, volume: Volume) -> str:
-    """The first order of axes whose lengths are the scan's. That of the k-space comes first, with the sets at an end."""
+    """The first order of axes whose lengths are the scan's. The k-space's own is tried first."""
     slices, coils, height, width = volume.shape
     own = volume.axes.replace("x", "s").replace(UNUSED, "").replace("r", "" if array.is_complex else "r")
     orders = [f"m{own}", f"{own}m", *USUAL_ORDERS] if own else USUAL_ORDERS

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bench.data.spectra import has_whole_readouts
 from bench.data.volume import Read
 from bench.errors import UsageError
 from bench.hashing import array_digest, digest
-from bench.reconstruction.framing import has_whole_readouts
 
 FAINT = 0.3  # of the strongest slice's norm; a weaker slice is not counted on to hold anatomy
 

@@ -14,7 +14,7 @@ from pydicom.data import get_testdata_file
 
 from bench import UsageError
 from bench.data import jpeg_plugin
-from bench.data.formats import read_array, read_fastmri_kspace
+from bench.data.formats import read_array
 
 DOWN, ACROSS = np.mgrid[-1:1:64j, -1:1:64j]
 RADIUS = np.hypot(DOWN, ACROSS)
@@ -156,13 +156,12 @@ def test_rgb_nifti_becomes_luminance(at, images_of, scans, channels):
     np.testing.assert_allclose(images_of(at("a.nii")), [luminance / luminance.max()], atol=1e-6)
 
 
-@pytest.mark.parametrize("reader", [None, read_fastmri_kspace])
 @pytest.mark.parametrize(
     ("names", "cause"),
-    [(["dataset/xml", "dataset/data"], "ISMRMRD.*save that as .npy"), (["image"], "named kspace.*it holds: image")],
+    [(["dataset/xml", "dataset/data"], "ISMRMRD.*bench reconstruct"), (["image"], "named kspace.*it holds: image")],
 )
-def test_other_hdf5_files_are_told_what_they_lack(at, reader, names, cause):
+def test_other_hdf5_files_are_told_what_they_lack(at, names, cause):
     with h5py.File(at("a.h5"), "w") as file:
         file.update({name: np.ones((4, 4)) for name in names})
     with pytest.raises(UsageError, match=cause):
-        read_array(at("a.h5"), reader=reader)
+        read_array(at("a.h5"))

@@ -77,6 +77,7 @@ def mr(images):
 def run(tmp_path, monkeypatch):
     """``run(source, **keys)``: the images, by `zero_filled` unless a method is named. ``source`` may be an array."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("bench.reconstruction.reconstruct.write_preview", lambda path, *_: path.touch())  # for speed
     calls = []
 
     def call(source, out=None, **keys):

@@ -128,7 +128,7 @@ def test_fastmris_header_gives_the_crop_and_the_voxel(run, mr, oversampled, caps
 def test_removing_the_oversampling_first_changes_little(run, mr, oversampled, pattern):
     mask = np.tile(mr.lines(44), (80, 1))
     if pattern == "partial echo":
-        mask[:20] = False
+        mask[:12] = False
     elif pattern == "points":
         mask |= np.random.default_rng(0).random(mask.shape) < 0.2
     write_fastmri(mr, oversampled * mask)

@@ -16,9 +16,10 @@ KSPACE = np.stack([np.fft.fft2(np.rot90(IMAGE, turns)) for turns in range(3)])
 SINOGRAMS = np.stack([radon(np.rot90(IMAGE, turns), np.arange(30) * 6).T for turns in range(3)])
 DIES_ON_THE_LAST_SLICE = """
 import os, sys
-import bench
+import bench, torch
 from bench.registry import method_class
 
+torch.set_num_threads(1)  # so that the slices take turns
 method = method_class("pretrained")
 adapt = method.adapt
 method.adapt = lambda *given, seeds: os._exit(9) if seeds == [2] else adapt(*given, seeds=seeds)
@@ -72,7 +73,7 @@ def test_an_output_that_cannot_be_written_is_found_first(cli, solved):
 @pytest.mark.parametrize("axes", ["shw", "svd"])
 def test_a_bad_last_slice_is_found_first_and_named(cli, solved, axes):
     volume = KSPACE.copy() if axes == "shw" else 1e4 * np.exp(-0.1 * np.pad(SINOGRAMS, ((0, 0), (0, 0), (4, 4))))
-    volume[2, 1] = 0
+    volume[2, :2] = 0
     np.save("scan.npy", volume)
     status, _, error = cli("reconstruct", "scan.npy", "--out", "out.npy", "method=pretrained", f"axes={axes}")
     assert (status, "slice 2:" in error, solved) == (2, True, [])

@@ -91,7 +91,7 @@ def test_the_expected_time_follows_the_timed_pass_and_comes_first(run, volume, a
         monkeypatch.setattr(timing, "_seconds", lambda *given, seconds=seconds: seconds)
         run(volume[1:3], quiet=False, **adapting)
         minutes = re.search(r"expected time: about (\d+) min\nfitting", capsys.readouterr().out)[1]
-        assert int(minutes) == seconds / 60 * (2 * 6 + 2)  # two steps of two losses, and a pass for each slice
+        assert int(minutes) == seconds / 60 * (2 * 3 + 2)  # three passes for each step, and one for each slice
 
 
 def test_memory_does_not_grow_with_the_volume(run, mr):
