@@ -62,16 +62,21 @@ def _fold(layer: Layer) -> Layer:
     return Layer(layer.weight * layer.gain[..., None, None, None], bias, None, layer.relu)
 
 
+def _operands(layer: Layer, groups: int, dtype: torch.dtype) -> tuple[Tensor, Tensor | None]:
+    """The weight and the bias of the grouped convolution."""
+    weight, bias, _, _ = _fold(layer)
+    weight = weight.expand(groups, -1, -1, -1, -1).flatten(0, 1).to(dtype, memory_format=torch.channels_last)
+    return weight, None if bias is None else bias.expand(groups, -1).flatten().to(dtype).contiguous()
+
+
 class _Stack(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, convolve: Convolve, groups: int, relus: Sequence[bool], *tensors: Any) -> Tensor:
         values, weights = [x], []
         for layer in layers_of(tensors, relus):
-            weight, bias, _, relu = _fold(layer)
-            weight = weight.expand(groups, -1, -1, -1, -1).flatten(0, 1).to(x.dtype, memory_format=torch.channels_last)
-            bias = None if bias is None else bias.expand(groups, -1).flatten().to(x.dtype).contiguous()
+            weight, bias = _operands(layer, groups, x.dtype)
             weights.append(weight)
-            values.append(convolve(values[-1], weight, bias, groups, relu))
+            values.append(convolve(values[-1], weight, bias, groups, layer.relu))
         ctx.groups, ctx.relus = groups, relus
         ctx.save_for_backward(*values, *weights, *tensors)
         return values[-1]
@@ -131,8 +136,12 @@ def _narrow(layers: list[Layer]) -> list[Layer]:
 def _in_groups(x: Tensor, layers: list[Layer], dtype: torch.dtype, convolve: Convolve) -> Tensor:
     tensors = tensors_of(layers)
     groups = max(len(tensor) for tensor in tensors if tensor is not None)
-    grouped = x.reshape(len(x) // groups, -1, *x.shape[2:]).to(dtype, memory_format=torch.channels_last)
-    out = _Stack.apply(grouped, convolve, groups, [layer.relu for layer in layers], *tensors)
+    out = x.reshape(len(x) // groups, -1, *x.shape[2:]).to(dtype, memory_format=torch.channels_last)
+    if torch.is_grad_enabled():
+        out = _Stack.apply(out, convolve, groups, [layer.relu for layer in layers], *tensors)
+    else:  # nothing is kept, so each layer writes to memory that is still in the cache
+        for layer in layers:
+            out = convolve(out, *_operands(layer, groups, dtype), groups, layer.relu)
     return out.to(x.dtype).contiguous().view(len(x), -1, *x.shape[2:])
 
 
