@@ -4,15 +4,16 @@ import copy
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from bench.devices import choose_device as choose_device
 from bench.devices import without_tf32
 from bench.kernels.graph import can_capture
 from bench.kernels.heap import retained_heap
+from bench.kernels.reuse import Reuse
 from bench.models.network import EngineChoice
 from bench.models.precision import Faster, speed_up
 from bench.models.recompute import recomputable
@@ -23,6 +24,17 @@ M = TypeVar("M", bound=nn.Module)
 
 CPU_BATCH_PIXELS = 20_000  # more than this overflows the cache and gains nothing
 ACTIVATIONS_PER_PIXEL = 3 * 12 * 8 * 32  # two passes of the backbone are kept for a step; the third is headroom
+
+
+@dataclass
+class _Kept:
+    """What lasts while an engine is `Engine.working`."""
+
+    frozen: weakref.WeakKeyDictionary[nn.Module, dict[torch.device, Any]] = field(
+        default_factory=weakref.WeakKeyDictionary
+    )
+    free_bytes: dict[torch.device, int] = field(default_factory=dict)
+    reuse: Reuse = field(default_factory=Reuse)
 
 
 class Engine(EngineChoice):
@@ -36,7 +48,7 @@ class Engine(EngineChoice):
 
     _singly: bool = False
     _recomputes: bool = False
-    _kept: weakref.WeakKeyDictionary[nn.Module, dict[object, Any]] | None = None
+    _kept: _Kept | None = None
 
     @property
     def batches(self) -> bool:
@@ -50,6 +62,10 @@ class Engine(EngineChoice):
     def captures(self, device: torch.device) -> bool:
         """Whether it replays a step as a CUDA graph."""
         return self.batches and can_capture(device)
+
+    def reuse(self, device: torch.device) -> Reuse | None:
+        """What one batch leaves to the next while `working`, where steps are captured."""
+        return self._kept.reuse if self._kept and self.captures(device) else None
 
     def singly(self) -> Self:
         """This engine, taking one image at a time."""
@@ -80,25 +96,28 @@ class Engine(EngineChoice):
         return torch.bfloat16 if native else torch.float32
 
     def batch_size(self, pixels: int, device: torch.device) -> int:
-        """How many images of this many pixels to adapt at once."""
+        """How many images of this many pixels to adapt at once. While `working` it stays, so that batches are alike."""
         if not self.batches:
             return 1
         if device.type != "cuda":
             return max(1, CPU_BATCH_PIXELS // pixels)
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         free = torch.cuda.mem_get_info(device)[0] + cached
+        if self._kept:
+            free = self._kept.free_bytes.setdefault(device, free)
         return max(1, free // (pixels * ACTIVATIONS_PER_PIXEL * self.dtype(device).itemsize))
 
     @contextmanager
     def working(self, device: torch.device) -> Iterator[None]:
-        """The context to run a loop of steps in. What `frozen` prepares is kept until the outermost one ends."""
+        """The context to run a loop of steps in. What batches share is kept until the outermost one ends."""
         with ExitStack() as contexts:
             if device.type != "cpu":
                 contexts.enter_context(without_tf32())
             if device.type == "cuda":
                 contexts.enter_context(torch.cuda.device(device))
             if self._kept is None:
-                self._kept = weakref.WeakKeyDictionary()
+                self._kept = _Kept()
+                contexts.callback(self._kept.reuse.forget)  # copies of this engine may outlive the context
                 contexts.callback(setattr, self, "_kept", None)
                 if device.type == "cpu" and self.name == "fast":
                     contexts.enter_context(retained_heap())
@@ -129,7 +148,7 @@ class Engine(EngineChoice):
 
         A network that is not known may carry something from one pass to the next, so it is copied at each call.
         """
-        kept = {} if self._kept is None or self._singly else self._kept.setdefault(model, {})
+        kept = {} if self._kept is None or self._singly else self._kept.frozen.setdefault(model, {})
         if device not in kept:
             kept[device] = self.prepare(model, device).eval().requires_grad_(False)
         return kept[device]

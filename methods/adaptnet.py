@@ -77,6 +77,7 @@ class AfterModules(nn.Module):
 class AdaptNet(bench.Recorrupted):
     label = "AdaptNet"
     fits_groups: ClassVar[bool] = True
+    reuses_steps = True
     settling_steps = 100  # at the tuned rate the first steps overshoot by several decibels
     search_space = {"lr": (3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2), **bench.Recorrupted.search_space}
 

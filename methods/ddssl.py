@@ -18,6 +18,7 @@ import bench
 @bench.register("ddssl")
 class DDSSL(bench.FittedMethod):
     label = "DDSSL"
+    reuses_steps = True
     full_budget = 200
     recipe = {"objective": "ddssl", "steps": 60_000, "batch": 1}  # 200 epochs of 300 images
     search_space = {"lr": (1e-7, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4), "image_weight": (0.03, 0.1, 0.3)}

@@ -18,6 +18,7 @@ import bench
 @bench.register("metacs")
 class MetaCS(bench.FittedMethod):
     label = "MetaCS"
+    reuses_steps = True
     full_budget = 200
     recipe = {"objective": "metacs", "steps": 60_000, "batch": 1}  # 200 epochs of 300 images
     search_space = {"lr": (1e-5, 3e-5, 1e-4, 3e-4, 1e-3), "null_weight": (0.01, 0.1, 1.0, 10.0)}

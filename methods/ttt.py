@@ -23,6 +23,7 @@ GROUP_PERIOD = 10  # steps from one validation of a group to the next
 class TTT(bench.FittedMethod):
     label = "TTT"
     modalities = ("mri",)
+    reuses_steps = True
     full_budget = 1000
     search_space = {"lr": (1e-6, 3e-6, 1e-5, 3e-5, 1e-4), "held_out": (0.05, 0.1, 0.2)}
 
@@ -39,7 +40,7 @@ class TTT(bench.FittedMethod):
         y, alone = problem.y, problem.slices == 1
         kept, held = problem.per_slice(lambda: problem.physics.hold_out(self.held_out, problem.streams))
         every = 1 if alone else GROUP_PERIOD
-        stop = bench.EarlyStop(network, y, math.ceil(self.patience / every))
+        stop = problem.kept(bench.EarlyStop(network, y, math.ceil(self.patience / every)))
 
         def loss() -> Tensor:
             x = network(kept.restrict(y), kept)

@@ -3,7 +3,7 @@
 import functools
 import gc
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import Tensor
@@ -14,6 +14,7 @@ from bench.adaptation.problem import Problem
 from bench.adaptation.scans import Part, Scans, joined, members
 from bench.engine import Engine, engine_of, is_known
 from bench.errors import UsageError
+from bench.kernels.reuse import Reuse
 from bench.models.recompute import recomputable
 from bench.models.stack import NeedsSingleImages
 from bench.physics.base import Physics
@@ -23,7 +24,13 @@ T = TypeVar("T")
 
 
 class BatchedMethod(Method):
-    """Subclasses write `solve`. The batch size follows from free memory, and halves if that runs out."""
+    """Subclasses write `solve`. The batch size follows from free memory, and halves if that runs out.
+
+    ``reuses_steps`` declares that its loss reads nothing that changes from batch to batch, but through the variables
+    that it closes over. If those all came from the problem, a GPU replays one graph for all batches of one shape.
+    """
+
+    reuses_steps: ClassVar[bool] = False
 
     def solve(self, model: Any, problem: Problem) -> Tensor | Result:
         """Reconstruct one batch. Gradients are off, except inside `Problem.fit`."""
@@ -56,10 +63,19 @@ class BatchedMethod(Method):
         """Each image on its own, whatever its group."""
         images = sorted(image for group in groups for image in group)
         try:
-            return scans.in_batches(functools.partial(self.solve, model), images, engine)
+            return scans.in_batches(functools.partial(self.solve, model), images, engine, self._reuse(scans, engine))
         except (RuntimeError, TypeError, AttributeError, IndexError, AssertionError, ValueError):
             self._check_own_backbone(model, scans)
             raise
+
+    def _reuse(self, scans: Scans, engine: Engine) -> Reuse | None:
+        """A subclass that writes a loss of its own has to declare ``reuses_steps`` again."""
+        reuse = engine.reuse(scans.y.device)
+        nearest = next(own for own in map(vars, type(self).__mro__) if own.keys() & {"reuses_steps", "solve", "learn"})
+        if reuse and not nearest.get("reuses_steps"):
+            reuse.forget()  # which frees its memory
+            return None
+        return reuse
 
     def _on_engine(self, work: Callable[[Engine], T], model: Any, scans: Scans, engine: Engine | None) -> T:
         """``work(engine)``. It starts over if whole batches are impossible, or if one image does not fit in memory."""

@@ -12,6 +12,8 @@ from bench.errors import UsageError
 
 # These have one kernel for all parameters, which can be part of a CUDA graph.
 FUSED = (optim.Adam, optim.AdamW, optim.SGD)
+# These start from a state of zeros.
+RESTARTABLE = (optim.Adam, optim.AdamW)
 # These treat each value on its own, so that many images' parameters can share a tensor.
 ELEMENTWISE = (
     *FUSED,
@@ -56,6 +58,14 @@ class Descent:
         groups = [{"params": group, "lr": as_rate(rate)} for rate, group in by_rate.items()]
         self._optimiser = kind(groups, **options)
         self._schedule = LambdaLR(self._optimiser, lambda done: 1 - done / decay_steps) if decay_steps else None
+
+    def restart(self) -> None:
+        """Make a `RESTARTABLE` optimiser as good as new, in the same memory."""
+        for state in self._optimiser.state.values():
+            for tensor in state.values():
+                tensor.zero_()
+        if self._schedule:
+            self._schedule = LambdaLR(self._optimiser, self._schedule.lr_lambdas)
 
     def step(self, loss: Callable[[], Tensor]) -> None:
         """Descend on the sum of ``loss()``."""

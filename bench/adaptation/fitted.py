@@ -135,9 +135,10 @@ class FittedMethod(BatchedMethod):
         return [*alone, *(self._solve_group(model, scans, group, engine) for group in larger)]
 
     def _problem_of_group(self, scans: Scans, images: list[int], engine: Engine) -> Problem:
+        reuse, seeds = self._reuse(scans, engine), [scans.seeds[image] for image in images]
         if len(images) == 1:
-            return scans.problem(images, engine)
-        return GroupProblem(scans.y[images], scans.physics_of(images), [scans.seeds[i] for i in images], engine)
+            return scans.problem(images, engine, reuse=reuse)
+        return GroupProblem(scans.y[images], scans.physics_of(images), seeds, engine, reuse)
 
     def _solve_group(self, model: Any, scans: Scans, images: list[int], engine: Engine) -> Part:
         """A point of the curve costs a pass for every slice, so there are only the first and the last."""

@@ -6,34 +6,19 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from bench.adaptation.problem import Problem
 from bench.engine import Engine
 from bench.errors import UsageError
 from bench.hashing import derive_seed
+from bench.kernels.reuse import Reuse, overwrite, tensors_in
 from bench.physics.base import Physics
 from bench.physics.copies import private_copy
 
 T = TypeVar("T")
 
 VALIDATION_SLICES = 4
-
-
-def _tensors(value: Any) -> list[Tensor]:
-    """Those in a tensor, a physics, or a tuple or list of such."""
-    if isinstance(value, Tensor):
-        return [value]
-    if isinstance(value, nn.Module):
-        return [buffer for _, buffer in value.named_buffers(remove_duplicate=False)]
-    if isinstance(value, tuple | list):
-        return [tensor for item in value for tensor in _tensors(item)]
-    raise UsageError(f"per_slice takes tensors, physics and tuples of them, and got a {type(value).__name__}")
-
-
-def _overwrite(targets: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
-    for target, source in zip(targets, sources, strict=True):
-        target.copy_(source)
 
 
 @dataclass
@@ -51,9 +36,11 @@ class GroupProblem(Problem):
     They change in place, so the step can be a CUDA graph. Each round takes all slices, in a new random order.
     """
 
-    def __init__(self, y: Tensor, physics: Physics, seeds: Sequence[int], engine: Engine) -> None:
+    def __init__(
+        self, y: Tensor, physics: Physics, seeds: Sequence[int], engine: Engine, reuse: Reuse | None = None
+    ) -> None:
         first, seed = physics.subset(slice(0, 1)), derive_seed("group", *map(int, seeds))
-        super().__init__(y[:1], first if first is physics else private_copy(first), [seed], engine)
+        super().__init__(y[:1], first if first is physics else private_copy(first), [seed], engine, reuse=reuse)
         self.slices, self._all_y, self._all_physics = len(y), y.detach(), physics
         self._present, self._following = 0, list[_PerSlice]()
         generator = torch.Generator().manual_seed(seed)
@@ -70,21 +57,21 @@ class GroupProblem(Problem):
 
     def _own_tensors(self, value: Any) -> list[Tensor]:
         """Less those of ``y`` and ``physics``, such as coil maps that a held-out physics shares with the whole."""
-        shared = set(_tensors((self.y, self.physics)))
-        return [tensor.detach() for tensor in _tensors(value) if tensor not in shared]
+        shared = set(tensors_in((self.y, self.physics)))
+        return [tensor.detach() for tensor in tensors_in(value) if tensor not in shared]
 
     def _move_to(self, index: int) -> None:
         self._present = index
         self.y.copy_(self._all_y[index : index + 1])
         if self.physics is not self._all_physics:
-            _overwrite(_tensors(self.physics), _tensors(self._all_physics.subset(slice(index, index + 1))))
+            overwrite(tensors_in(self.physics), tensors_in(self._all_physics.subset(slice(index, index + 1))))
         for each in self._following:
             if index not in each.made:
                 each.made[index] = [tensor.clone() for tensor in self._own_tensors(each.make())]
-            _overwrite(each.shown, each.made[index])
+            overwrite(each.shown, each.made[index])
 
     def per_slice(self, make: Callable[[], T]) -> T:
-        value = make()
+        value = self.kept(make())
         shown = self._own_tensors(value)
         self._following.append(_PerSlice(make, shown, {self._present: [tensor.clone() for tensor in shown]}))
         return value

@@ -3,18 +3,20 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from bench.adaptation.descent import ELEMENTWISE, FUSED, Descent
+from bench.adaptation.descent import ELEMENTWISE, FUSED, RESTARTABLE, Descent
 from bench.adaptation.method import Observe
 from bench.adaptation.stopping import EarlyStop
 from bench.engine import Engine, takes_image_axis
 from bench.kernels.graph import Replayed
+from bench.kernels.reuse import Reuse, closed_over, same
 from bench.models.stack import ConvStack, NeedsSingleImages, apply_gain, is_altered
 from bench.physics.base import Physics
+from bench.physics.copies import private_copy
 from bench.streams import Streams
 
 M = TypeVar("M", bound=nn.Module)
@@ -36,8 +38,16 @@ def _add_gains(network: nn.Module) -> None:
             conv.register_forward_hook(apply_gain)
 
 
+class _Step(NamedTuple):
+    """``run`` takes one step. ``inputs`` is all that it depends on, if another batch may take it over."""
+
+    run: Callable[[], None]
+    descent: Descent
+    inputs: list[Any]
+
+
 class Problem:
-    """What a `BatchedMethod` solves.
+    """What a `BatchedMethod` solves. With ``reuse``, it takes over the memory and the graphs of the batch before.
 
     Attributes:
         y: the measurements. Under ``redrawn``, `refresh` overwrites them in place.
@@ -56,6 +66,7 @@ class Problem:
         engine: Engine,
         observe: Observe | None = None,
         redraws: Iterator[Tensor] | None = None,
+        reuse: Reuse | None = None,
     ) -> None:
         self.y, self.physics, self.engine = y.detach().clone(), physics, engine
         self.streams = Streams(seeds, "adapt")
@@ -64,6 +75,16 @@ class Problem:
         self._stacks: list[ConvStack] = []
         self._if_used = False
         self._dtype: torch.dtype | None = None
+        self._reuse = reuse
+        if reuse:
+            self._take_over(reuse)
+
+    def _take_over(self, reuse: Reuse) -> None:
+        reuse.start_batch()
+        self.y, self.physics = reuse.in_place((self.y, private_copy(self.physics)))
+        streams = reuse.take(lambda earlier: isinstance(earlier, Streams)) or self.streams
+        streams.generators = self.streams.generators
+        self.streams = reuse.leave(streams)
 
     @property
     def computed_with(self) -> dict[str, str]:
@@ -74,12 +95,20 @@ class Problem:
             notes["convolutions"] = "fp32" if self._dtype == torch.float32 else "bf16"
         return notes
 
+    def kept(self, value: T) -> T:
+        """New tensors, physics or an `EarlyStop` that a loss goes on to use. Use what this returns in their place.
+
+        For a method that ``reuses_steps``, that may be those of the batch before, with the new values in them.
+        """
+        return self._reuse.in_place(value) if self._reuse else value
+
     def per_slice(self, make: Callable[[], T]) -> T:
         """``make()``: tensors or physics that follow from ``y`` and ``physics``, and that a loss goes on to use.
 
-        In a group they are made once for each slice, and change in place whenever ``y`` and ``physics`` do.
+        In a group they are made once for each slice, and change in place whenever ``y`` and ``physics`` do. They are
+        also `kept`.
         """
-        return make()
+        return self.kept(make())
 
     def validate(self, error: Callable[[], Tensor]) -> Tensor:
         """``error()``; in a group, its mean over the same few slices at every call."""
@@ -109,7 +138,7 @@ class Problem:
         ``gains`` first adds a parameter ``gain`` to the convolutions. A moving parameter that never gets a gradient is
         an error; with ``if_used`` it is just not counted.
         """
-        network = self._noting_stacks(self.engine.prepare(model, self.y.device).eval())
+        network = self.engine.prepare(model, self.y.device).eval()
         if gains:
             _add_gains(network)
         network.requires_grad_(False)
@@ -123,7 +152,7 @@ class Problem:
                     raise NeedsSingleImages
                 parameter.data = parameter.expand(len(self.y), *parameter.shape).clone()
             parameter.requires_grad_()
-        return network
+        return self._noting_stacks(self.kept(network))
 
     def _noting_stacks(self, network: M) -> M:
         self._stacks += [module for module in network.modules() if isinstance(module, ConvStack)]
@@ -170,19 +199,12 @@ class Problem:
             raise NeedsSingleImages
         captured = static and optimiser in FUSED and self.physics.capturable and self.engine.captures(self.y.device)
         rate_of = lr if callable(lr) else lambda name: lr
-        fused, decay_steps = self.engine.fuses_optimiser, steps if decay else 0
-        descent = Descent(network, optimiser, rate_of, options, fused=fused, captured=captured, decay_steps=decay_steps)
-
-        def step() -> None:
-            descent.step(loss)
-            if stop:
-                stop.restore(stop.stopped)
+        step = self._step(network, loss, stop, optimiser, rate_of, options, steps if decay else 0, captured)
 
         def offer() -> None:
             if stop and validation:
                 stop.offer(self.validate(validation))
 
-        run = Replayed(step, self.streams) if captured else step
         shown = (preview or (lambda: network(self.y, self.physics))) if curve else None
         is_reconstructor = curve and not preview
         with self.faster(network) if is_reconstructor else nullcontext():
@@ -190,14 +212,50 @@ class Problem:
                 if done % every == 0:
                     offer()
                 self.refresh()
-                run()
-                descent.lower_rates()
+                step.run()
+                step.descent.lower_rates()
             offer()
         if self._if_used:
-            descent.overlook_unreached()
+            step.descent.overlook_unreached()
         if steps:
-            descent.check_all_reached()
-        self.adapted = descent.values // len(self.y)
+            step.descent.check_all_reached()
+        self.adapted = step.descent.values // len(self.y)
+        if self._reuse and step.inputs:  # only now, since a step that failed may be half captured
+            self._reuse.leave(step)
+
+    def _step(
+        self,
+        network: nn.Module,
+        loss: Callable[[], Tensor],
+        stop: EarlyStop | None,
+        optimiser: type[torch.optim.Optimizer],
+        rate_of: Callable[[str], float],
+        options: dict[str, Any],
+        decay_steps: int,
+        captured: bool,
+    ) -> _Step:
+        """The step of the batch before, if it had just the same inputs; or else a new one."""
+        inputs: list[Any] = []
+        if self._reuse and captured and optimiser in RESTARTABLE:
+            rates = [rate_of(name) for name, parameter in network.named_parameters() if parameter.requires_grad]
+            inputs = [network, self._read_by(loss), stop, optimiser, rates, options, decay_steps]
+            if earlier := self._reuse.take(lambda step: isinstance(step, _Step) and same(step.inputs, inputs)):
+                earlier.descent.restart()
+                return earlier
+        fused = self.engine.fuses_optimiser
+        descent = Descent(network, optimiser, rate_of, options, fused=fused, captured=captured, decay_steps=decay_steps)
+
+        def run() -> None:
+            descent.step(loss)
+            if stop:
+                stop.restore(stop.stopped)
+
+        return _Step(Replayed(run, self.streams) if captured else run, descent, inputs)
+
+    def _read_by(self, loss: Callable[[], Tensor]) -> list[Any]:
+        """Each batch has a problem of its own, so its public attributes stand for it."""
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return [public if value is self else value for value in closed_over(loss)]
 
     def _count(self, steps: int, preview: Callable[[], Tensor] | None, stop: EarlyStop | None) -> Iterator[int]:
         """The steps to take, recording the curve on the way. Once all images have stopped, the curve stays level."""

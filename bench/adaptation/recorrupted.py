@@ -24,6 +24,7 @@ class Recorrupted(FittedMethod):
     """
 
     redraws = True
+    reuses_steps = True
     full_budget = 200
     search_space = {"alpha": (0.15, 0.3, 0.5, 1.0), "null_weight": (0.0, 0.1)}
 

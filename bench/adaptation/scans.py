@@ -13,6 +13,8 @@ from bench.adaptation.method import Observe, Redraw, Result
 from bench.adaptation.problem import Problem
 from bench.engine import Engine
 from bench.errors import UsageError
+from bench.kernels.reuse import Reuse
+from bench.memory import halving
 from bench.physics.base import Physics
 
 Solve = Callable[[Problem], Tensor | Result]
@@ -46,10 +48,12 @@ class Scans:
         start, stop = images[0], images[-1] + 1
         return self.physics.subset(slice(start, stop) if images == list(range(start, stop)) else images)
 
-    def problem(self, images: list[int], engine: Engine, observe: Observe | None = None) -> Problem:
+    def problem(
+        self, images: list[int], engine: Engine, observe: Observe | None = None, reuse: Reuse | None = None
+    ) -> Problem:
         seeds = [self.seeds[image] for image in images]
         redraws = self._replay(self.redraw, images) if self.redraw else None
-        return Problem(self.y[images], self.physics_of(images), seeds, engine, observe, redraws)
+        return Problem(self.y[images], self.physics_of(images), seeds, engine, observe, redraws, reuse)
 
     def _replay(self, redraw: Redraw, images: list[int]) -> Iterator[Tensor]:
         """Give every batch the same sequence of redrawn measurements, wherever the batches are cut."""
@@ -58,26 +62,23 @@ class Scans:
                 self._drawn.append(redraw().detach().cpu())
             yield self._drawn[index][images]
 
-    def in_batches(self, solve: Solve, images: list[int], engine: Engine) -> list[Part]:
+    def in_batches(self, solve: Solve, images: list[int], engine: Engine, reuse: Reuse | None = None) -> list[Part]:
         """The batch size follows from free memory, and halves if that runs out."""
         size = engine.batch_size(self.physics.size[0] * self.physics.size[1], self.y.device)
-        parts = []
-        while batch := images[:size]:
-            try:
-                parts.append(self._solved(solve, batch, engine))
-            except torch.OutOfMemoryError:
-                size = len(batch) // 2
-                if not size:
-                    raise
-                continue
-            images = images[size:]
+        parts, waiting = [], list(images)
+        while waiting:
+            part, size = halving(lambda n: self._solved(solve, waiting[:n], engine, reuse), min(size, len(waiting)))
+            parts.append(part)
+            del waiting[:size]
         return parts
 
-    def _solved(self, solve: Solve, images: list[int], engine: Engine) -> Part:
+    def _solved(self, solve: Solve, images: list[int], engine: Engine, reuse: Reuse | None) -> Part:
         curve: dict[int, Tensor] = {}
-        problem = self.problem(images, engine, curve.__setitem__ if self.watched else None)
+        problem = self.problem(images, engine, curve.__setitem__ if self.watched else None, reuse)
         answer = solve(problem)
         result = answer if isinstance(answer, Result) else Result(answer, problem.adapted)
+        if reuse:  # the answer may lie in memory that the next batch overwrites
+            result = replace(result, image=result.image.clone())
         return Part(images, with_notes(result, [problem.computed_with] * len(images)), curve)
 
 

@@ -11,7 +11,7 @@ from tabulate import tabulate
 
 from bench import limits, ownership
 from bench.cores import limit_threads
-from bench.engine import choose_device
+from bench.devices import choose_device
 from bench.errors import unknown
 from bench.settings import validated
 from bench.speed.cases import CASES, Workload, measure

@@ -2,7 +2,8 @@ from argparse import Namespace
 
 from bench import ownership
 from bench.deadlines import deadline_after
-from bench.engine import Engine, choose_device
+from bench.devices import choose_device
+from bench.engine import Engine
 from bench.errors import UsageError
 from bench.models.checkpoint import read_record
 from bench.models.zoo import model_path

@@ -14,7 +14,8 @@ import bench
 from bench.adaptation.fitted import FittedMethod
 from bench.adaptation.method import Method
 from bench.adaptation.state import State
-from bench.engine import ACTIVATIONS_PER_PIXEL, choose_device, engine_of
+from bench.devices import choose_device
+from bench.engine import ACTIVATIONS_PER_PIXEL, engine_of
 from bench.errors import UsageError
 from bench.hashing import digest, file_digest
 from bench.models.backbones import names_code, open_backbone

@@ -13,7 +13,8 @@ from bench.atomic import write_text
 from bench.cores import limit_threads
 from bench.data.notices import forget_notices
 from bench.deadlines import deadline_after
-from bench.engine import Engine, choose_device
+from bench.devices import choose_device
+from bench.engine import Engine
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
 from bench.progress import printer

@@ -11,7 +11,8 @@ from typing import Literal
 
 from bench.atomic import write_text
 from bench.cores import limit_threads
-from bench.engine import Engine, choose_device
+from bench.devices import choose_device
+from bench.engine import Engine
 from bench.runner.config import Config
 from bench.runner.keys import Keys
 from bench.runner.plan import plan

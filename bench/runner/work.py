@@ -98,14 +98,15 @@ class Worker:
         with progress(sum(job.cost for job in jobs), self.quiet) as update:
             done = 0.0
             for job in jobs:
-                size = self._batch_size(job)
-                for start in range(0, len(job.groups), size):
-                    if time.monotonic() > self.deadline:
-                        return
-                    batch = job.part(start, start + size)
-                    update(done, str(batch))
-                    self._compute(batch)
-                    done += batch.cost
+                with self.engine.working(self.device):  # so that a job's batches can share one graph
+                    size = self._batch_size(job)
+                    for start in range(0, len(job.groups), size):
+                        if time.monotonic() > self.deadline:
+                            return
+                        batch = job.part(start, start + size)
+                        update(done, str(batch))
+                        self._compute(batch)
+                        done += batch.cost
 
     def _batch_size(self, job: Job) -> int:
         """How many groups go into one call. Only a `BatchedMethod` promises that its images are independent.

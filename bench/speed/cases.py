@@ -12,7 +12,8 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from bench.data.datasets import open_dataset
-from bench.engine import Engine, choose_device
+from bench.devices import choose_device
+from bench.engine import Engine
 from bench.hardware import describe, synchronise
 from bench.metrics import psnr
 from bench.models.backbones import Description, load_backbone

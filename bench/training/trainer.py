@@ -1,6 +1,6 @@
 """One step of training."""
 
-import gc
+import functools
 import math
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,6 +11,7 @@ from bench.engine import Engine
 from bench.errors import UsageError
 from bench.hashing import derive_seed
 from bench.kernels.graph import Replayed, can_capture
+from bench.memory import halving
 from bench.models.checkpoint import read_record
 from bench.models.loading import build, load_model
 from bench.models.zoo import model_path
@@ -54,21 +55,17 @@ class Trainer:
         warmth = min(1, (index + 1) / min(WARM_UP_STEPS, math.ceil(steps / 10)))
         rate = self.recipe.lr * warmth * (1 + math.cos(math.pi * index / steps)) / 2
         batch = self._ahead[index] if self._ahead else self.batches[index].measured()
-        while True:
-            try:
-                if self._captured and self._piece == self.recipe.batch:
-                    self._replay(batch, rate)
-                else:
-                    self.optimiser.param_groups[0].update(lr=rate, capturable=False)
-                    starts = range(0, self.recipe.batch, self._piece)
-                    self._descend(batch.part(slice(at, at + self._piece), self.device) for at in starts)
-                return self._loss.clone()
-            except torch.OutOfMemoryError:
-                if self._piece == 1:
-                    raise
-                self._piece = math.ceil(self._piece / 2)
-                self._graphs.clear()
-            gc.collect()  # the failed attempt's activations may hang in cycles of references
+        _, self._piece = halving(functools.partial(self._take, batch, rate), self._piece)
+        return self._loss.clone()
+
+    def _take(self, batch: Measured, rate: float, piece: int) -> None:
+        """One step, with ``piece`` images in memory at once."""
+        if self._captured and piece == self.recipe.batch:
+            self._replay(batch, rate)
+            return
+        self._graphs.clear()
+        self.optimiser.param_groups[0].update(lr=rate, capturable=False)
+        self._descend(batch.part(slice(at, at + piece), self.device) for at in range(0, self.recipe.batch, piece))
 
     def _replay(self, batch: Measured, rate: float) -> None:
         """A graph keeps the numbers that it was captured with, so each noise level and shape has its own."""

@@ -58,3 +58,14 @@ def test_restormer_trains_at_its_batch_of_eight_within_8_gb():
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
         torch.cuda.empty_cache()
+
+
+@pytest.mark.parametrize("name", ["adaptnet", "full_tuning", "ttt"])
+def test_a_graph_that_is_kept_gives_what_a_new_one_gives(images, scores, small_backbone, name):
+    x, physics = images((45, 38), 2), bench.MRI(bench.make_mask("gaussian", (45, 38)), 0.03)
+    method, y, engine = bench.get_method(name, steps=12), physics.measure(x).cuda(), Engine(precision="fp32")
+    model = bench.load_model(small_backbone)
+    with engine.working(y.device):
+        _, second = (method.adapt(model, scan[None], physics, engine=engine).image for scan in y)
+    fresh = method.adapt(model, y[1:], physics, engine=engine).image
+    np.testing.assert_allclose(scores(second, x[1:]), scores(fresh, x[1:]), atol=0.01)
