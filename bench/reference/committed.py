@@ -4,15 +4,23 @@ A committed row is known by its ``inputs``, which are the same on every machine.
 count: `bench check` is what shows that today's code would give the same.
 """
 
+import shutil
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from bench.hashing import file_digest
+from bench.reporting.figures import write_figures
 from bench.reporting.rows import COLUMNS, CURVE_COLUMNS, FURTHER_SCORES, RunFolder
+from bench.reporting.write import write_tables
 from bench.runner.cells import Cell
+from bench.runner.collect import planned_rows
+from bench.runner.config import Config
 from bench.runner.keys import inputs_of
+from bench.runner.provenance import computed_by
+from bench.runner.run import Gathered
 
 # What only the computation knows of a row. The other columns describe it, and follow the suite as it is today.
 MEASURED = [
@@ -26,16 +34,22 @@ DESCRIBING = {
     if name not in (*MEASURED, "image", "truth")
 }
 POINT = ["key", "step", "psnr", "ssim"]
+SUCCESSOR = "next"  # the folder inside a run's, where its replacement grows
 
 
 class Committed:
-    """The finished rows of ``folder`` that ``cells`` still ask for."""
+    """The finished rows of the run in ``path`` that ``cells`` still ask for.
 
-    def __init__(self, folder: RunFolder, cells: list[Cell]) -> None:
-        self.folder, self._cells = folder, cells
-        exists = (folder.path / "samples.csv").exists()
-        self._record = folder.record() if exists else {"weights": {}}
-        self._all = folder.rows() if exists else pd.DataFrame(columns=list(COLUMNS))
+    Finished rows that they no longer ask for stay until their replacement is complete. Meanwhile ``folder``, which is
+    read and written, is the `SUCCESSOR` inside ``path``.
+    """
+
+    def __init__(self, path: Path, cells: list[Cell]) -> None:
+        self._final, self._successor, self._cells = RunFolder(path), RunFolder(path / SUCCESSOR), cells
+        self.folder = self._successor if (self._successor.path / "samples.csv").exists() else self._final
+        exists = (self.folder.path / "samples.csv").exists()
+        self._record = self.folder.record() if exists else {"weights": {}}
+        self._all = self.folder.rows() if exists else pd.DataFrame(columns=list(COLUMNS))
         wanted = {inputs for cell in cells for inputs in inputs_of(cell)}
         self._rows = self._all[(self._all.status == "ok") & self._all.inputs.isin(wanted)]
         self._rows = self._rows[~self._rows.weights.isin(self._retrained())]
@@ -62,18 +76,37 @@ class Committed:
                 names.add(weights.name)
         return names
 
-    def is_current(self, rows: pd.DataFrame, record: dict[str, Any]) -> bool:
-        """Whether the folder holds just these rows, all finished and described alike, in the same tables."""
-        if len(self._rows) != len(rows) or len(self._all) != len(rows):
+    def is_current(self, config: Config) -> bool:
+        """Whether the run holds just the cells' rows, all finished and described alike, in the same tables."""
+        rows, layout = planned_rows(self._cells, config.precision), config.model_dump(mode="json")
+        if self.folder != self._final or len(self._rows) != len(rows) or len(self._all) != len(rows):
             return False
         planned, held = (
             frame[list(DESCRIBING)].astype(DESCRIBING).reset_index(drop=True) for frame in (rows, self._all)
         )
-        same_tables = all(record["config"][key] == self._record["config"][key] for key in ("tables", "figures"))
+        same_tables = all(layout[key] == self._record["config"][key] for key in ("tables", "figures"))
         return same_tables and planned.to_csv() == held.to_csv()
 
-    def write(self, rows: pd.DataFrame, curves: pd.DataFrame, record: dict[str, Any]) -> None:
-        """Write a run of all the cells into the folder. Where a row is committed already, that one stays."""
+    def update(self, run: Gathered) -> pd.Series:
+        """Write a run of all the cells, unless nothing is finished, and return each row's status."""
+        rows, curves = self._joined(run.rows, run.curves)
+        is_finished = rows.status == "ok"
+        if not is_finished.any():
+            return rows.status
+        record = self._with_earlier(run, rows[is_finished])
+        if is_finished.all():
+            self.folder = self._final
+        elif (self._all.status == "ok").sum() > len(self._rows):
+            self.folder = self._successor
+        self.folder.write(rows, curves, record)
+        write_tables(self.folder)
+        write_figures(self.folder, [kind for kind in record["config"]["figures"] if kind != "spectrum"], {})
+        if self.folder == self._final and (self._successor.path / "samples.csv").exists():
+            shutil.rmtree(self._successor.path)
+        return rows.status
+
+    def _joined(self, rows: pd.DataFrame, curves: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Where a row is committed already, that one stays."""
         is_kept = rows.inputs.isin(self._rows.inputs)
         earlier = self._rows.drop_duplicates(["oracle", "inputs"])[["oracle", "inputs", *MEASURED]]
         described = rows[is_kept].drop(columns=MEASURED).reset_index()
@@ -83,15 +116,27 @@ class Committed:
         points = [curves[curves.key.isin(new.key)], *([self.folder.curves()] if len(kept) else [])]
         every_point = pd.concat([part[POINT].astype(object) for part in points]).drop_duplicates(["key", "step"])
         lines = joined[~joined.oracle.astype(bool)].drop(columns=["psnr", "ssim"]).merge(every_point)
-        if len(kept):
-            record = self._with_earlier(record, kept)
         # The images stay behind, since they show the data.
-        self.folder.write(joined.assign(image="", truth=""), lines[list(CURVE_COLUMNS)], record)
+        return joined.assign(image="", truth=""), lines[list(CURVE_COLUMNS)]
 
-    def _with_earlier(self, record: dict[str, Any], kept: pd.DataFrame) -> dict[str, Any]:
-        """The record also describes the kept rows' weights, and the machines that computed them."""
-        weights = {name: entry for name, entry in self._record["weights"].items() if name in set(kept.weights)}
-        sources = [*self._record["computed_by"], *record["computed_by"]]
-        top = max(sources, key=lambda source: source["rows"])
-        environment = {name: value for name, value in top.items() if name != "rows"}
-        return record | environment | {"weights": record["weights"] | weights, "computed_by": sources}
+    def _with_earlier(self, run: Gathered, finished: pd.DataFrame) -> dict[str, Any]:
+        """The run's record, which now also describes the kept rows' weights and the environments that computed them.
+
+        Each environment lists the ``keys`` of its rows, so that a row which is replaced later stops counting for it.
+        """
+        used = run.environments | {key: self._environment_of(key) for key in self._rows.key}
+        sources = computed_by(used[key] for key in finished.key)
+        for source in sources["computed_by"]:
+            own = _environment_in(source)
+            source["keys"] = " ".join(key for key in finished.key.unique() if used[key] == own)
+        weights = {name: entry for name, entry in self._record["weights"].items() if name in set(self._rows.weights)}
+        return run.record | sources | {"weights": run.record["weights"] | weights}
+
+    def _environment_of(self, key: str) -> dict[str, Any]:
+        """A row that no environment lists is taken to be from the one at the top of the record."""
+        listing = (source for source in self._record.get("computed_by", ()) if key in source.get("keys", ""))
+        return _environment_in(next(listing, self._record))
+
+
+def _environment_in(source: dict[str, Any]) -> dict[str, Any]:
+    return {name: source[name] for name in ("commit", "versions", "device")}

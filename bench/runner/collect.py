@@ -57,6 +57,16 @@ def _training(cell: Cell) -> dict[str, Any]:
     }
 
 
+def _planned(cell: Cell, precision: str) -> list[dict[str, Any]]:
+    training, pairs = _training(cell), zip(cell.truths, inputs_of(cell), strict=True)
+    return [_description(cell, truth, precision) | training | {"inputs": inputs} for truth, inputs in pairs]
+
+
+def planned_rows(cells: list[Cell], precision: str) -> pd.DataFrame:
+    """The rows that `collect` gives, with only what is known before any work."""
+    return pd.DataFrame([row for cell in cells for row in _planned(cell, precision)], columns=list(COLUMNS))
+
+
 def _at_best_step(outcome: Outcome, best: np.ndarray, truth: Truth) -> Outcome:
     if not outcome.curve:
         return outcome
@@ -82,10 +92,10 @@ def collect(
     rows, curves, truth_files = [], [], dict[str, str]()
     own = Store(out / "store")  # where the store is shared, the folder gets its own copy, to be complete for `merge`
     for cell in cells:
-        ready, training = cell.ready, _training(cell)
+        ready = cell.ready
         unit_keys = keys.of(cell) if ready else [""] * len(cell.truths)
-        for truth, key, inputs in zip(cell.truths, unit_keys, inputs_of(cell), strict=True):
-            row = _description(cell, truth, precision) | training | {"key": key[:KEY_LENGTH], "inputs": inputs}
+        for truth, key, planned in zip(cell.truths, unit_keys, _planned(cell, precision), strict=True):
+            row = planned | {"key": key[:KEY_LENGTH]}
             stored = store.get(key) if ready else None
             if stored is None:
                 causes = {key, *(weights.path.name for weights in (cell.weights.lineage if cell.weights else ()))}

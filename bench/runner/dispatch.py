@@ -29,7 +29,7 @@ class Dispatcher:
     """With one local worker, ``worker`` does everything in this process."""
 
     def __init__(self, config: Config, cells: list[Cell], worker: Worker, folder: Path) -> None:
-        self.config, self.cells, self.worker = config, cells, worker
+        self.config, self.worker = config, worker
         self.folder = folder / "workers" / uuid.uuid4().hex[:8]
         self.gpus = torch.cuda.device_count() if worker.device == torch.device("cuda") else 0
         self.slurm = None
@@ -40,15 +40,15 @@ class Dispatcher:
         if stranded and (self.slurm or self.count > 1):
             raise UsageError(f"other processes cannot import {stranded[0]}; put it in a file and pass plugins=[FILE]")
 
-    def fill(self, models: list[Weights], keys: Keys) -> None:
+    def fill(self, cells: list[Cell], models: list[Weights], keys: Keys) -> None:
         """Cells that need no training come first, since training can take far longer than all of them."""
-        self._compute(keys)
+        self._compute(cells, keys)
         if models:
             self._train(models)
-            self._compute(keys)
+            self._compute(cells, keys)
 
-    def _compute(self, keys: Keys) -> None:
-        jobs = self.worker.missing(self.cells, keys)
+    def _compute(self, cells: list[Cell], keys: Keys) -> None:
+        jobs = self.worker.missing(cells, keys)
         if self.count == 1 and not self.slurm:
             self.worker.compute(jobs)
         elif jobs:

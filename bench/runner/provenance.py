@@ -12,21 +12,21 @@ from bench.reporting.rows import FORMAT
 from bench.runner.cells import Cell
 from bench.runner.config import Config
 from bench.runner.environment import environment
-from bench.runner.keys import Keys
+from bench.runner.keys import KEY_LENGTH, Keys
 from bench.runner.store import Store
 from bench.runner.truths import Truth
 
 
-def environments(cells: list[Cell], keys: Keys, store: Store) -> list[dict[str, Any]]:
-    """What computed each finished row, however long ago."""
-    units = (store.get(key) for cell in cells if cell.ready for key in keys.of(cell))
-    return [unit[0].environment for unit in units if unit]
+def environments(cells: list[Cell], keys: Keys, store: Store) -> dict[str, dict[str, Any]]:
+    """What computed each finished row, however long ago, by the row's key."""
+    units = {key[:KEY_LENGTH]: store.get(key) for cell in cells if cell.ready for key in keys.of(cell)}
+    return {key: unit[0].environment for key, unit in units.items() if unit}
 
 
-def _computed_by(used: Iterable[dict[str, Any]], device: torch.device) -> dict[str, Any]:
-    """The environment of most rows stands at the top, or this one if no row is finished."""
+def computed_by(used: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """Each distinct environment with its count of rows. That of most rows also stands at the top."""
     counts = Counter(map(json.dumps, used)).most_common()
-    top = json.loads(counts[0][0]) if counts else environment(device)
+    top = json.loads(counts[0][0]) if counts else {}
     return top | {"computed_by": [json.loads(text) | {"rows": count} for text, count in counts]}
 
 
@@ -61,12 +61,12 @@ def _datasets(cells: list[Cell]) -> dict[str, dict[str, Any]]:
 def provenance(
     config: Config, cells: list[Cell], device: torch.device, used: Iterable[dict[str, Any]] = ()
 ) -> dict[str, Any]:
-    """``used`` holds the rows' `environments`."""
+    """``used`` holds the environment of each finished row. If there is none, this one stands at the top."""
     weights = {w.name: w for cell in cells if cell.weights for w in cell.weights.lineage if w.ready}
     return {
         "format": FORMAT,
         "config": config.model_dump(mode="json"),
-        **_computed_by(used, device),
+        **environment(device) | computed_by(used),
         "files": _files(cells),
         "datasets": _datasets(cells),
         "weights": {name: each.description() for name, each in weights.items()},

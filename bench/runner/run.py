@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import torch
@@ -20,6 +20,7 @@ from bench.locations import PACKAGE
 from bench.progress import printer
 from bench.reporting.rows import RunFolder
 from bench.reporting.write import write_tables
+from bench.runner.cells import Cell
 from bench.runner.collect import collect
 from bench.runner.config import Config
 from bench.runner.dispatch import Dispatcher
@@ -31,6 +32,7 @@ from bench.runner.provenance import environments, headline, provenance
 from bench.runner.store import Store
 from bench.runner.suites import load_config
 from bench.runner.truths import Truth
+from bench.runner.weights import Weights
 from bench.runner.work import Worker, untrained
 
 LOCAL = Path("results", "local")
@@ -56,6 +58,15 @@ def configure(suite: str | Path, scale: str | None, overrides: Mapping[str, Any]
     return load_config(suite, scale, overrides)
 
 
+class Gathered(NamedTuple):
+    """What a run's files hold, and the environment that computed each finished row, by its key."""
+
+    rows: pd.DataFrame
+    curves: pd.DataFrame
+    record: dict[str, Any]
+    environments: dict[str, dict[str, Any]]
+
+
 class Run:
     """A configuration that has been checked and planned. ``store`` is used unless the configuration names one."""
 
@@ -72,7 +83,9 @@ class Run:
         ownership.check_writable(units.root)
         self.worker = Worker(units, engine, self.device, folder.path / "errors.log", deadline, quiet)
         self.dispatcher = Dispatcher(self.config, self.cells, self.worker, folder.path)
-        self.models = untrained(self.cells) if config.train else []
+
+    def _to_train(self, cells: list[Cell]) -> list[Weights]:
+        return untrained(cells) if self.config.train else []
 
     def _row_keys(self) -> Iterator[str]:
         return (key[:KEY_LENGTH] for cell in self.cells if cell.ready for key in self.keys.of(cell))
@@ -81,7 +94,7 @@ class Run:
         self.say(headline(self.config, self.cells))
         if names := without_backbone(self.config):
             self.say(f"left out, since the suite names no backbone: {', '.join(names)}; {OWN_BACKBONE}")
-        for weights in self.models:
+        for weights in self._to_train(self.cells):
             device = choose_device() if self.config.launcher == "slurm" else self.device
             minutes = training_minutes(weights.recipe, device)  # type: ignore[arg-type]
             duration = "" if minutes is None else f"; about {minutes:,.1f} min here"
@@ -91,25 +104,36 @@ class Run:
             due = sum(len(job.truths) for job in self.worker.missing(self.cells, self.keys)) + waiting
             self.say(f"to compute: {due} of {sum(len(cell.truths) for cell in self.cells)} rows")
 
+    def fill(self, cells: list[Cell]) -> None:
+        """Train and compute what the store lacks for ``cells``, which are some or all of this run's."""
+        self.folder.path.mkdir(parents=True, exist_ok=True)
+        self.folder.lock.touch()  # before anything is stored, so that nothing here is ever read as scans
+        self.dispatcher.fill(cells, self._to_train(cells), self.keys)
+
+    def gather(self) -> Gathered:
+        """All rows as they stand in the store. Their images go into the folder."""
+        config, worker = self.config, self.worker
+        rows, curves = collect(self.cells, self.keys, worker.store, worker.failed, config.precision, self.folder.path)
+        if worker.died:
+            rows["status"] = rows.status.replace(["not run", "no model"], "failed")
+        by_key = environments(self.cells, self.keys, worker.store)
+        used = [by_key[key] for key in rows.key[rows.status == "ok"]]
+        return Gathered(rows, curves, provenance(config, self.cells, self.device, used), by_key)
+
     def finish(self) -> pd.DataFrame:
         """Train and compute what is missing, write the folder's files, and return its rows."""
-        config, folder, worker = self.config, self.folder, self.worker
-        folder.path.mkdir(parents=True, exist_ok=True)
-        folder.lock.touch()  # before anything is stored, so that nothing here is ever read as scans
-        self.dispatcher.fill(self.models, self.keys)
+        folder = self.folder
+        self.fill(self.cells)
         with FileLock(folder.lock):  # two runs in one folder must not interleave their files
             check_merged_rows_stay(folder, self._row_keys())  # a merge may have come in the meantime
-            rows, curves = collect(self.cells, self.keys, worker.store, worker.failed, config.precision, folder.path)
-            if worker.died:
-                rows["status"] = rows.status.replace(["not run", "no model"], "failed")
-            record = provenance(config, self.cells, self.device, environments(self.cells, self.keys, worker.store))
+            rows, curves, record, _ = self.gather()
             if merged := earlier_record(folder).get("merged"):
                 record["merged"] = merged
             folder.write(rows, curves, record)
             images = {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())}
             ownership.keep_only(folder.path / "images", images)
             self.say(write_tables(folder))
-            _draw(folder, config.figures, self.cells[0].truths[:2])
+            _draw(folder, self.config.figures, self.cells[0].truths[:2])
             return folder.rows()
 
     @staticmethod

@@ -28,14 +28,19 @@ from bench.training.trainer import Trainer
 
 @dataclass(frozen=True)
 class Case:
-    """``method`` is None for a training step. ``samples`` and ``steps`` are for a GPU; a CPU takes 2 and 8 at most."""
+    """``method`` is None for a training step. ``samples`` and ``steps`` are for a GPU; a CPU takes 2 and 8 at most.
+
+    With no ``steps`` the case is the method as users run it, at its own steps, and a CPU takes all of it.
+    With ``one_fit`` its images are one group.
+    """
 
     method: str | None
     model: Description = "brain_noisy"
     size: tuple[int, int] = (192, 160)
     samples: int = 21
-    steps: int = 200
+    steps: int | None = 200
     options: dict[str, Any] = field(default_factory=dict)
+    one_fit: bool = False
 
 
 # A network that the kernels do not know. Its weights are untrained, so its PSNR only compares the engines.
@@ -45,6 +50,8 @@ OWN_UNET = {
 }
 CASES = {
     **{name: Case(name) for name in ("adaptnet", "gain_tuning", "bias_tuning", "full_tuning", "ddssl")},
+    "auto_one": Case("auto", samples=1, steps=None),
+    "auto_volume": Case("auto", samples=32, steps=None, one_fit=True),
     "pnp_ttt": Case("pnp_ttt", "prior_natural", (256, 256), samples=10, steps=50),
     "pnp_ttt_cold": Case("pnp_ttt", "prior_natural", (256, 256), samples=10, steps=50, options={"warm_start": False}),
     "train": Case(None, samples=8, steps=200),
@@ -80,11 +87,16 @@ class Timed:
     def __init__(self, case: Case, engine: str, workload: Workload) -> None:
         self.device = choose_device(workload.device)
         on_gpu = self.device.type == "cuda"
-        self.samples = workload.samples or (case.samples if on_gpu else min(case.samples, 2))
+        samples, steps = case.samples, case.steps
+        if steps is None:
+            steps = get_method(str(case.method)).planned_steps(False)
+        elif not on_gpu:
+            samples, steps = min(samples, 2), min(steps, 8)
+        self.samples, self.steps = workload.samples or samples, workload.steps or steps
         # An engine that takes one image at a time needs as long for each, so on a GPU the first stands for all.
-        self.scored = 1 if on_gpu and case.method and not workload.samples else self.samples
+        is_one_enough = on_gpu and case.method and not case.one_fit and not workload.samples
+        self.scored = 1 if is_one_enough else self.samples
         self.images = self.samples if engine == "fast" else self.scored
-        self.steps = workload.steps or (case.steps if on_gpu else min(case.steps, 8))
         self.size, self.case = workload.size or case.size, case
         dataset = open_dataset(workload.dataset)
         images = [dataset.image(sample, self.size) for sample in dataset.samples("test", self.samples)]
@@ -120,7 +132,8 @@ class Timed:
         method = get_method(self.case.method, **defaults | self.case.options | {"steps": steps})
 
         def adapt() -> None:
-            result = method.adapt(self.model, self.y[:samples], self.physics, seeds=range(samples))
+            groups = [0] * samples if self.case.one_fit else None
+            result = method.adapt(self.model, self.y[:samples], self.physics, seeds=range(samples), groups=groups)
             self._answer = lambda: result.image
             self.kernels = result.notes[0].get("kernels", "") if result.notes else ""
 

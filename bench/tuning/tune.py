@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,15 @@ FEWEST_TRIALS = 8
 FIXED = {"split": "validation", "protocols": ["single"]}
 
 
-def _searches(config: Config) -> dict[str, Search]:
+def trial_config(suite: str | Path, scale: str, overrides: Mapping[str, Any]) -> Config:
+    """The suite on its validation images, with all its methods."""
+    for key in FIXED.keys() & overrides.keys():
+        raise UsageError(f"tuning always uses {key}={FIXED[key]}; leave {key} out")
+    config = configure(suite, scale, {**overrides, **FIXED})
+    return config.model_copy(update={"parts": grids_of(config), "tables": {}, "title": TRIALS, "figures": []})
+
+
+def searches_of(config: Config) -> dict[str, Search]:
     """An option that the user sets with ``method.NAME.KEY`` is not searched."""
     spaces = {
         entry.name: {
@@ -76,6 +85,34 @@ def _choice(search: Search, rows: pd.DataFrame, folder: RunFolder) -> Choice:
     )
 
 
+def choose(
+    config: Config,
+    searches: Mapping[str, Search],
+    folder: RunFolder,
+    trials: int,
+    deadline: float,
+    say: Callable[[str], None],
+) -> dict[str, Choice]:
+    """Run the trials of ``searches`` in ``folder``. There is no choice if ``deadline`` passes first."""
+    if trials < FEWEST_TRIALS:
+        raise UsageError(f"trials={trials}: a fair search has at least {FEWEST_TRIALS}")
+    tried: list[Entry] = []
+    for number in range(1, trials + 1):
+        points: dict[str, Point] = {name: p for name, s in searches.items() if (p := s.propose()) is not None}
+        if not points:
+            break
+        new = [Entry(name=name, options=searches[name].options(point)) for name, point in points.items()]
+        tried += new
+        rows = Run(_with_trials(config, tried), folder, folder.path / "store", deadline, quiet=True).finish()
+        if Run.unfinished(rows, config):
+            say(f"stopped at the time limit in trial {number} of {trials}; the same command goes on")
+            return {}
+        for trial in new:
+            searches[trial.name].record(points[trial.name], score := _score(rows, trial))
+            say(f"trial {number} of {trials}: {trial.name} {trial.options}: {score:.3f} dB")
+    return {name: _choice(search, rows[rows.method == name], folder) for name, search in searches.items()}
+
+
 def tune(
     suite: str | Path,
     *,
@@ -91,31 +128,13 @@ def tune(
     A method gets one setting for all the suite's cells. The other arguments are those of `bench.run`; if the time limit
     passes first, nothing is chosen, and the same call goes on.
     """
-    if trials < FEWEST_TRIALS:
-        raise UsageError(f"trials={trials}: a fair search has at least {FEWEST_TRIALS}")
-    for key in FIXED.keys() & overrides.keys():
-        raise UsageError(f"tuning always uses {key}={FIXED[key]}; leave {key} out")
-    deadline, say = deadline_after(time_limit), printer(quiet)
-    config = configure(suite, scale, overrides | FIXED)
-    config = config.model_copy(update={"parts": grids_of(config), "tables": {}, "title": TRIALS, "figures": []})
-    folder, searches = RunFolder(Path(out) if out else LOCAL / f"{config.suite}_tuning"), _searches(config)
+    deadline, say, config = deadline_after(time_limit), printer(quiet), trial_config(suite, scale, overrides)
+    folder, searches = RunFolder(Path(out) if out else LOCAL / f"{config.suite}_tuning"), searches_of(config)
     file = folder.path / "tuned.yaml"
     check_choices(file, searches)
-    tried: list[Entry] = []
-    for number in range(1, trials + 1):
-        points: dict[str, Point] = {name: p for name, s in searches.items() if (p := s.propose()) is not None}
-        if not points:
-            break
-        new = [Entry(name=name, options=searches[name].options(point)) for name, point in points.items()]
-        tried += new
-        rows = Run(_with_trials(config, tried), folder, folder.path / "store", deadline, quiet=True).finish()
-        if Run.unfinished(rows, config):
-            say(f"stopped at the time limit in trial {number} of {trials}; the same command goes on")
-            return {}
-        for trial in new:
-            searches[trial.name].record(points[trial.name], score := _score(rows, trial))
-            say(f"trial {number} of {trials}: {trial.name} {trial.options}: {score:.3f} dB")
-    choices = {name: _choice(search, rows[rows.method == name], folder) for name, search in searches.items()}
+    choices = choose(config, searches, folder, trials, deadline, say)
+    if not choices:
+        return {}
     write_choices(file, choices)
     for name, choice in choices.items():
         say(f"chosen: {name} {choice.chosen}")

@@ -35,3 +35,15 @@ tunings:
   to_photos: {suite: transfer, only: [to_photos], samples: 2, quarter: true, methods: [adaptnet]}
   cross_mask: {suite: cross_mask, masks: [radial], backbones: [gaussian_1/4], samples: 2, quarter: true, methods: [adaptnet]}
   release: {suite: audit, only: [variants_on_release], samples: 2, methods: [adaptnet]}
+  shift:
+    suite: shift
+    only: [none, mask, less_noise]
+    samples: 4
+    quarter: true
+    methods: [adaptnet, full_tuning, ddssl, metacs, bias_tuning, gain_tuning, ttt, zs_ssl]
+  shift_each:
+    suite: shift
+    only: [each_none, each_mask, each_less_noise]
+    samples: 2
+    quarter: true
+    methods: [adaptnet, full_tuning]

@@ -29,6 +29,7 @@ def test_public_cards_pin_a_commit_and_a_checksum_for_every_file(name):
     ("name", "counts", "size"),
     [
         ("brain", {"test": 21}, (192, 160)),
+        ("brain_volume", {"test": 32}, (192, 160)),
         ("ixi", {"train": 138, "validation": 20, "test": 42}, (256, 256)),
         ("knee", {"train": 160, "validation": 20, "test": 20}, (256, 256)),
         ("ct100", {"train": 76, "validation": 8, "test": 10}, (256, 256)),

@@ -1,5 +1,7 @@
 """`bench reproduce` on a plan of its own, from the bundled scans."""
 
+import contextlib
+import json
 import shutil
 import subprocess
 import sys
@@ -11,7 +13,8 @@ import pytest
 import yaml
 
 from bench.reporting.rows import RunFolder
-from bench.runner import work
+from bench.runner import environment, work
+from bench.runner.run import Run
 
 SUITE = {
     "datasets": ["sample"],
@@ -22,6 +25,10 @@ SUITE = {
     "figures": [],
 }
 TRAINED = {"dataset": "sample_photos", "size": [24, 20], "shape": {"stages": 1, "width": 4}, "steps": 2, "batch": 1}
+
+
+class Stopped(BaseException):
+    """Ends a command wherever it is, as an interrupt does."""
 
 
 @pytest.fixture
@@ -84,16 +91,74 @@ def test_rows_of_a_trained_model_are_kept_whole_or_computed_again_together(repro
     assert reproduce(**trained | {"methods": ["pretrained", "bias_tuning"]})[1] == 4
 
 
-def test_a_run_waits_for_its_tuning_and_uses_it(reproduce, images):
+def test_each_environment_counts_once_and_only_for_the_rows_that_are_left(reproduce, monkeypatch):
+    def counts(commit, *methods):
+        monkeypatch.setattr(environment, "_software", lambda: {"commit": commit, "versions": {}})
+        reproduce(methods=list(methods))
+        record = RunFolder(Path("reference/first")).record()
+        return [(source["commit"], source["rows"]) for source in record["computed_by"]]
+
+    counts("old", "pretrained")
+    assert counts("old", "pretrained", "zero_filled") == [("old", 4)]
+    assert counts("new", "pretrained", "zero_filled", "bias_tuning") == [("old", 4), ("new", 2)]
+    assert counts("newest", "zero_filled", "bias_tuning") == [("old", 2), ("new", 2)]
+
+
+def test_a_complete_run_is_not_collected_again(reproduce, monkeypatch):
+    reproduce(methods=["zero_filled"])
+    monkeypatch.delattr(Run, "gather")
+    assert reproduce(methods=["zero_filled"]) == ("first: 2 of 2 rows are finished\n", 0)
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Inside ``with interrupt(method):``, the command is stopped when it comes to that method."""
+
+    @contextlib.contextmanager
+    def at(method):
+        def execute(cell, *others, usual=work.execute):
+            if cell.column.method.name == method:
+                raise Stopped
+            return usual(cell, *others)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(work, "execute", execute)
+            with pytest.raises(Stopped):
+                yield
+
+    return at
+
+
+def test_earlier_rows_stay_until_their_replacement_is_complete(reproduce, interrupt):
+    reproduce(methods=["pretrained"])
+    earlier, changed = files(), {"methods": ["zero_filled", "pretrained"], "noise": [0.2]}
+    with interrupt("zero_filled"):
+        reproduce(**changed)
+    assert files() == earlier
+    with interrupt("pretrained"):
+        reproduce(**changed)
+    assert earlier.items() < files().items()
+    assert reproduce(**changed) == ("first: 4 of 4 rows are finished\n", 2)
+    assert set(RunFolder(Path("reference/first")).rows().noise) == {0.2}
+    assert not Path("reference/first/next").exists()
+
+
+def test_a_tuning_that_is_cut_off_keeps_its_finished_methods_and_the_run_uses_them(reproduce, interrupt, images):
     Path("scans/validation").mkdir(parents=True)
     np.save("scans/validation/a.npy", images((24, 20), 1)[0, 0])
-    tuning = {"suite": "mine.yaml", "datasets": ["scans"], "methods": ["sparse_mri"]}
+    tuning = {"suite": "mine.yaml", "datasets": ["scans"], "methods": ["sparse_mri", "metacs"]}
     Path("reference/plan.yaml").write_text(yaml.safe_dump({"runs": {"first": "mine.yaml"}, "tunings": {"own": tuning}}))
-    suite = {"methods": ["sparse_mri"], "tuned": "own.yaml"}
-    assert "needs the tuning own" in reproduce("--dry-run", **suite)[0]
-    assert reproduce(**suite)[1] == 8 + 2
-    chosen = yaml.safe_load(Path("own.yaml").read_text())["sparse_mri"]["chosen"]
-    assert chosen.items() <= yaml.safe_load(RunFolder(Path("reference/first")).rows().options[0]).items()
+    suite = {"methods": ["sparse_mri", "metacs", "pretrained"], "tuned": "own.yaml"}
+    suite["method"] = {"metacs": {"own_weights": False, "draws": 1}}
+    with interrupt("metacs"):
+        reproduce(**suite)
+    rows = RunFolder(Path("reference/first")).rows()
+    assert set(rows.method[rows.status == "ok"]) == {"pretrained"}
+    assert "needs the tuning own (metacs)" in reproduce("--dry-run", **suite)[0]
+    assert reproduce(**suite)[1] == 8 + 2 + 2
+    choices, rows = yaml.safe_load(Path("own.yaml").read_text()), RunFolder(Path("reference/first")).rows()
+    for name in tuning["methods"]:
+        assert choices[name]["chosen"].items() <= json.loads(rows.options[rows.method == name].iloc[0]).items()
 
 
 def test_two_processes_share_the_plan(reproduce):
