@@ -2,7 +2,8 @@
 
 import functools
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from bench.reporting.rows import RunFolder
 from bench.runner.cells import Cell
 from bench.runner.config import Config
 from bench.runner.run import Run, configure
+from bench.runner.work import untrained
 from bench.tuning.tune import FEWEST_TRIALS, choose, searches_of, trial_config
 
 SCALE = "reference"
@@ -149,10 +151,21 @@ class Reproduction:
         if committed.is_current(run.config):
             return committed.folder.rows().status
         try:
-            run.fill(list(filter(is_due, committed.lacking())))
+            for cells in _by_training(filter(is_due, committed.lacking())):
+                run.fill(cells)
         finally:  # an interrupt also leaves the finished rows where they can be committed
             status = committed.update(run.gather())
         return status
+
+
+def _by_training(cells: Iterable[Cell]) -> list[list[Cell]]:
+    """The cells that need no training, then those of each model to train, the shortest training first."""
+    found = defaultdict(list)
+    for cell in cells:
+        models = untrained([cell])
+        images = sum(model.recipe.steps * model.recipe.batch for model in models if model.recipe)
+        found[images, *(model.path for model in models)].append(cell)
+    return [found[key] for key in sorted(found, key=lambda key: key[0])]
 
 
 def _can_start(config: Config, untuned: dict[Path, list[str]], cell: Cell) -> bool:

@@ -18,6 +18,7 @@ runs:
 
 # What a suite's key `tuned` may name, with the keys of `bench tune` that make it. Each method gets eight trials.
 # A CT scan and the authors' mask need the whole image. PnP-TTT is cheap enough on it.
+# The suite shift has one tuning for a fit to a whole setting, and one for a fit to each image.
 tunings:
   brain:
     suite: mri_noisy

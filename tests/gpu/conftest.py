@@ -31,6 +31,7 @@ ROUNDED_OPERANDS = {aten.convolution.default: 2, aten.convolution_backward.defau
 CHOOSING_MODULES = ("bench.runner.run", "bench.cli.train", "bench.speed.cases", "bench.reconstruction.reconstruct")
 SHAPES = {
     "unrolled": {"stages": 2},
+    "general": {"stages": 2, "widths": [8, 8], "iterations": 1},
     "dncnn": {"depth": 3},
     "unet": {"widths": [4, 8]},
     "restormer": {"width": 8, "blocks": [1, 1, 1, 1], "refinement": 1},

@@ -72,7 +72,8 @@ def test_training_takes_the_cpus_steps(gpu, small_recipe, training_losses):
     expected = training_losses(small_recipe, CPU)
     with gpu:
         np.testing.assert_allclose(training_losses(small_recipe, gpu.device), expected, rtol=0.01, atol=1e-3)
-    assert bool(gpu.graphs) == (small_recipe.objective not in ("denoising", "metacs"))
+    is_eager = small_recipe.objective in ("denoising", "metacs") or small_recipe.architecture == "general"
+    assert bool(gpu.graphs) != is_eager
 
 
 def test_a_training_batch_that_does_not_fit_is_taken_in_pieces(gpu, training_losses):
@@ -105,12 +106,23 @@ def test_a_run_records_its_kernels_and_merges_with_the_cpus(gpu, tiny, cli, tmp_
     assert cli("merge", "cpu", "gpu", "--out", "both")[0] == 0
 
 
+def test_a_run_whose_batch_does_not_fit_takes_fewer_images_at_once(gpu, tiny, tmp_path):
+    keys = {"device": "auto", "methods": ["full_tuning"], "size": [48, 40], "method": {"full_tuning": {"draws": 1}}}
+    with gpu:
+        whole = tiny(out=tmp_path / "whole", **keys)
+        gpu.memory = gpu.used + 0.75 * (gpu.peak - gpu.used)
+        np.testing.assert_allclose(tiny(**keys).psnr, whole.psnr, atol=0.01)
+
+
 def test_the_other_commands_work(gpu, cli, images, small_backbone, tmp_path):
     (tmp_path / "scans" / "validation").mkdir(parents=True)
     np.save(tmp_path / "scans" / "validation" / "a.npy", images((16, 16), 1)[0, 0])
     y = bench.MRI(bench.make_mask("uniform", (32, 32), 0.6), 0.01).measure(images((32, 32), 1))[0]
     np.save(tmp_path / "k.npy", torch.complex(*y))
+    (tmp_path / "plan.yaml").write_text("runs: {mine: mine.yaml}")
+    (tmp_path / "mine.yaml").write_text("{methods: [zero_filled], size: [16, 16], samples: 1, figures: []}")
     commands = [
+        "reproduce --out .",
         "train --out m.safetensors dataset=sample_photos patch=16 batch=2 steps=4 shape.stages=1",
         "tune --suite mri_noisy --out t datasets=[scans] masks=[radial] ratios=[0.5] methods=[sparse_mri] steps=2",
         "reconstruct k.npy --out image.npy backbone=m.safetensors steps=4",

@@ -7,6 +7,7 @@ import bench
 from bench.adaptation.descent import Descent
 from bench.engine import Engine
 from bench.kernels.reuse import Reuse
+from bench.models.loading import build
 from bench.testing import example
 
 
@@ -14,9 +15,10 @@ class Decaying(bench.FittedMethod):
     """It has a falling rate, and a count that the loss keeps."""
 
     reuses_steps = True
+    moves: str = "step"
 
     def network(self, model, problem):
-        return problem.copy(model, lambda name: name.endswith("step"))
+        return problem.copy(model, lambda name: name.endswith(self.moves))
 
     def learn(self, network, model, problem):
         count = problem.kept(problem.y.new_zeros(()))
@@ -91,7 +93,9 @@ def test_a_second_batch_captures_nothing_and_takes_nothing_from_the_first(gpu, a
     torch.testing.assert_close(second, adapted(method, [2, 0], device=torch.device("cpu"), **how), atol=1e-3, rtol=0)
 
 
-@pytest.mark.parametrize("method", [ClosesOverItsBatch(), ClosesOverANumber(), Undeclared()], ids=repr)
+@pytest.mark.parametrize(
+    "method", [ClosesOverItsBatch(), ClosesOverANumber(), Undeclared()], ids=lambda m: type(m).__name__
+)
 def test_a_loss_that_reads_anything_else_is_captured_again(gpu, adapted, method):
     second = adapted(method, [0], [1])
     assert len(gpu.graphs) == 2
@@ -107,6 +111,22 @@ def test_another_shape_or_noise_level_is_captured_again_and_the_callers_physics_
             assert len(gpu.graphs) == graphs
             masks.append(physics.mask)
         assert torch.equal(masks[0].cpu()[0, 0], bench.make_mask("gaussian", (16, 16), 0.5, 0))
+
+
+def test_multi_coil_scans_share_a_graph_whatever_their_maps_and_noise_levels(gpu):
+    model, engine = build("general", {"stages": 1, "widths": [8, 8], "iterations": 1}), Engine(precision="fp32")
+    model.initialise(torch.Generator().manual_seed(0))
+    _, y, physics = example("sense")
+    physics = bench.SENSE(physics.mask, physics.coil_maps, [0.01, 0.02, 0.03])
+
+    def last(*images):
+        with gpu, engine.working(gpu.device):
+            scans = [(y[[image]].to(gpu.device), physics.subset([image])) for image in images]
+            return [Decaying(moves="dials").adapt(model, *scan, engine=engine).image.cpu() for scan in scans][-1]
+
+    second = last(0, 1)
+    assert len(gpu.graphs) == 1
+    assert torch.equal(second, last(1))
 
 
 def skipping(kind):

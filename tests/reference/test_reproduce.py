@@ -91,6 +91,20 @@ def test_rows_of_a_trained_model_are_kept_whole_or_computed_again_together(repro
     assert reproduce(**trained | {"methods": ["pretrained", "bias_tuning"]})[1] == 4
 
 
+def test_a_long_training_waits_for_the_rows_of_a_short_one(reproduce, monkeypatch):
+    def stopping_the_long_one(recipe, *others, train=work.train, **keys):
+        if recipe.steps > TRAINED["steps"]:
+            raise Stopped
+        return train(recipe, *others, **keys)
+
+    monkeypatch.setattr(work, "train", stopping_the_long_one)
+    models = {"long": TRAINED | {"steps": 3}, "short": TRAINED}
+    with pytest.raises(Stopped):
+        reproduce(models=models, backbones=list(models), methods=["pretrained"])
+    rows = RunFolder(Path("reference/first")).rows()
+    assert set(rows.backbone[rows.status == "ok"]) == {"short"}
+
+
 def test_each_environment_counts_once_and_only_for_the_rows_that_are_left(reproduce, monkeypatch):
     def counts(commit, *methods):
         monkeypatch.setattr(environment, "_software", lambda: {"commit": commit, "versions": {}})
