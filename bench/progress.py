@@ -1,38 +1,75 @@
 """Progress and time left on standard error: a bar on a terminal, and a line now and then in a log."""
 
 import functools
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Column
 
-LOG_EVERY_SECONDS = 10
+FIRST_PAUSE, LONGEST_PAUSE = 15, 300  # seconds between the lines of a log; each pause is twice the last
+BAR_WIDTH = 10
+
+Show = Callable[[float, str], None]
 
 
 @contextmanager
-def progress(total: float, quiet: bool = False) -> Iterator[Callable[[float, str], None]]:
-    """Yields ``update(done, text)``. The pace is measured from the first call, so work may resume midway."""
+def _bar(console: Console, total: float) -> Iterator[Show]:
+    text = TextColumn("{task.description}", markup=False, table_column=Column(ratio=1, no_wrap=True))
+    with Progress(BarColumn(BAR_WIDTH), text, console=console, transient=True, expand=True) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda done, line: bar.update(task, completed=done, description=line)
+
+
+@contextmanager
+def _log(console: Console) -> Iterator[Show]:
+    """A clock writes the lines. If updates did, each would name what follows a long job, and never that job."""
+    latest, finished = "", threading.Event()
+
+    def show(done: float, line: str) -> None:
+        nonlocal latest
+        latest = line
+
+    def write_lines() -> None:
+        pause = FIRST_PAUSE
+        while not finished.wait(pause):
+            if latest:
+                console.out(latest, highlight=False)
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    clock = threading.Thread(target=write_lines, daemon=True)
+    clock.start()
+    try:
+        yield show
+    finally:
+        finished.set()
+        clock.join()
+
+
+@contextmanager
+def progress(total: float, quiet: bool = False) -> Iterator[Show]:
+    """Yields ``update(done, text)``, where ``text`` names the work at hand.
+
+    The pace is measured from the first call, so work may resume midway.
+    """
     console = Console(stderr=True, quiet=quiet)
-    bar = Progress(BarColumn(), TextColumn("{task.description}", markup=False), console=console, transient=True)
-    task, logged, first = bar.add_task("", total=total), time.monotonic(), None
+    first: tuple[float, float] | None = None
 
     def update(done: float, text: str) -> None:
-        nonlocal logged, first
-        now = time.monotonic()
-        first = first or (now, done)
-        left = (
-            timedelta(seconds=round((now - first[0]) * (total - done) / (done - first[1]))) if done > first[1] else "?"
-        )
-        line = f"{done / total:4.0%}, {left} left: {text}"
-        bar.update(task, completed=done, description=line)
-        if not console.is_terminal and now - logged > LOG_EVERY_SECONDS:
-            console.out(line, highlight=False)
-            logged = now
+        nonlocal first
+        first = first or (time.monotonic(), done)
+        started, done_at_start = first
+        state = f"{done / total:4.0%}"
+        if done > done_at_start:
+            pace = (time.monotonic() - started) / (done - done_at_start)
+            state += f", {timedelta(seconds=round(pace * (total - done)))} left"
+        show(done, f"{state}: {text}")
 
-    with bar if console.is_terminal else nullcontext():
+    with _bar(console, total) if console.is_terminal else _log(console) as show:
         yield update
 
 

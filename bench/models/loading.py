@@ -2,7 +2,6 @@
 
 import inspect
 import pickle
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -54,7 +53,8 @@ def _from_release(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
         for index, layer in enumerate(RELEASED_LAYERS):
             ours[f"stages.{stage}.cnn.convs.{index}.weight"] = state[theirs + layer]
             if index < 8:
-                ours[f"stages.{stage}.cnn.convs.{index}.bias"] = bias * (index in (2, 3, 4))
+                has_bias = layer in ("conv2", "conv3", "conv4")
+                ours[f"stages.{stage}.cnn.convs.{index}.bias"] = bias if has_bias else torch.zeros_like(bias)
     return ours
 
 
@@ -79,9 +79,7 @@ def load_model(
         state = read_weights(path)
         if "fcs.0.conv_D" in state:
             state = _from_release(state)
-        model.load_state_dict(
-            {re.sub(r"^(stages\.\d+)\.convs", r"\1.cnn.convs", key): value for key, value in state.items()}
-        )
+        model.load_state_dict(state)
     except UNREADABLE as error:
         raise UsageError(f"{path} is not a plain state dict of the {record.architecture} network") from error
     model.default_engine = chosen

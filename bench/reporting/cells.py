@@ -1,6 +1,7 @@
 """A table as it is printed, apart from any output format."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -35,7 +36,19 @@ Heading = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Table:
-    """``columns`` has one heading a level for each column; ``means`` has the cells as numbers, a row each."""
+    """Cells under headings, with the words that go with them.
+
+    Attributes:
+        stub: the headings of the columns that name the rows.
+        columns: for each other column, a heading at each level.
+        means: the cells as numbers, a row each.
+        notes: what must be said wherever the table is shown.
+        details: further notes on how its figures were made, which the terminal leaves out.
+        reading: how to read it, for the terminal.
+        metrics: the names of the figures in a cell, in a table of scores.
+        methods_across: whether each column is a method.
+        grouped: whether the first level of headings is the methods' groups.
+    """
 
     name: str
     caption: str
@@ -43,7 +56,12 @@ class Table:
     columns: list[Heading]
     rows: list[tuple[Heading, list[Value]]]
     means: pd.DataFrame
+    notes: Sequence[str] = ()
+    details: Sequence[str] = ()
+    reading: str = ""
+    metrics: Heading = ()
     ranked: bool = False
+    methods_across: bool = False
     grouped: bool = False
     intervals: "Table | None" = None
 
@@ -54,13 +72,21 @@ class Table:
 
     @property
     def spans(self) -> list[list[tuple[str, int]]]:
-        """For each level of headings: each one's text, and how many columns it spans."""
-        paths = ([column[: level + 1] for column in self.columns] for level in range(len(self.columns[0])))
-        return [[(path[-1], len(list(same))) for path, same in itertools.groupby(level)] for level in paths]
+        return spans_of(self.columns)
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*self.notes, *self.details]
 
     @property
     def with_intervals(self) -> list["Table"]:
         return [self, self.intervals] if self.intervals else [self]
+
+
+def spans_of(columns: list[Heading]) -> list[list[tuple[str, int]]]:
+    """For each level of headings: each one's text, and how many columns it spans."""
+    paths = ([column[: level + 1] for column in columns] for level in range(len(columns[0])))
+    return [[(path[-1], len(list(same))) for path, same in itertools.groupby(level)] for level in paths]
 
 
 def plain(text: str, mark: str = "") -> Value:
@@ -76,7 +102,7 @@ def interval(low: float, high: float, sign: str = "") -> str:
     return DASH if pd.isna(low) else f"{number(low, sign)} to {number(high, sign)}"
 
 
-def legend(rows: list[tuple[Heading, list[Value]]]) -> str:
-    """What the marks in ``rows`` mean, for the end of a caption."""
-    marks = "".join(value.mark for _, values in rows for value in values)
-    return "".join(f" {mark} {text}" for mark, text in LEGENDS.items() if mark in marks)
+def legend(rows: list[tuple[Heading, list[Value]]], in_headings: str = "") -> list[str]:
+    """A note for each mark that stands in ``rows`` or ``in_headings``."""
+    marks = in_headings + "".join(value.mark for _, values in rows for value in values)
+    return [f"{mark} {text}" for mark, text in LEGENDS.items() if mark in marks]

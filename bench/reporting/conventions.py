@@ -24,9 +24,10 @@ METRICS: dict[str, Metric] = {
     "hfen": Metric("HFEN", 3, False),
 }
 AVAILABLE = {"image": tuple(METRICS), "body": ("psnr", "ssim"), "fastmri": ("psnr", "ssim", "nmse")}
-DESCRIPTIONS = {
-    "body": "scored inside the body, without clipping",
-    "fastmri": "scored as by fastMRI: for each volume, over those slices, against its peak and without clipping",
+CONVENTION_NAMES = {"body": "scored inside the body", "fastmri": "scored as by fastMRI"}
+CONVENTION_NOTES = {
+    "body": "Each image is scored inside the body, without clipping.",
+    "fastmri": "Each volume is scored over the slices that were run, against its own peak and without clipping.",
 }
 # Rows that agree in these are slices of one volume under one setting; with the label, they are one method's.
 VOLUME = [

@@ -7,6 +7,7 @@ import pandas as pd
 from bench.reporting.cells import DASH, interval, number
 from bench.reporting.claims import Claim
 from bench.reporting.comparisons import CASE, FAILS, HOLDS, INCONCLUSIVE, NO_DIFFERENCE, UNMEASURED
+from bench.reporting.names import counted
 
 WORST_FIRST = (FAILS, INCONCLUSIVE, HOLDS)
 SHORT_TRAINING = {
@@ -53,19 +54,15 @@ def _is_trial(case: pd.DataFrame) -> bool:
 def decide(comparisons: pd.DataFrame) -> Decision | None:
     """For one claim under one protocol: the worst rival of the best variant in the worst case, if any was measured."""
     cases = _measured(comparisons, ["run", *CASE])
-    counted = [case for case in cases if not _is_trial(case)] or cases
-    best_variants = [max(map(_against_all_rivals, _measured(case, ["subject"])), key=_standing) for case in counted]
+    counting = [case for case in cases if not _is_trial(case)] or cases
+    best_variants = [max(map(_against_all_rivals, _measured(case, ["subject"])), key=_standing) for case in counting]
     return min(best_variants, key=_standing, default=None)
-
-
-def _count(amount: int, noun: str) -> str:
-    return f"{amount} {noun}" if amount == 1 else f"{amount} {noun}s"
 
 
 def rests_on(comparison: pd.Series) -> str:
     if comparison.verdict == UNMEASURED:
         return DASH
-    return f"{_count(comparison.images, 'image')} of {_count(comparison.people, 'subject')}"
+    return f"{counted(comparison.images, 'image')} of {counted(comparison.people, 'subject')}"
 
 
 def caveats(comparison: pd.Series) -> list[str]:

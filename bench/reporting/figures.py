@@ -131,8 +131,8 @@ def cost_figure(rows: pd.DataFrame) -> Figure | None:
 
 
 def figure_style() -> AbstractContextManager[None]:
-    """The context to draw and save in. Users' names stay text."""
-    return rc_context({"text.parse_math": False, "font.size": 8})
+    """The context to draw and save in. Users' names stay text. PDFs get TrueType fonts, as publishers refuse Type 3."""
+    return rc_context({"text.parse_math": False, "font.size": 8, "pdf.fonttype": 42})
 
 
 def draw_figures(folder: RunFolder, kinds: Collection[str]) -> dict[str, Figure]:

@@ -66,9 +66,10 @@ def intervals_table(
         body.append((tuple(cell[dimension] for dimension in dimensions), [*figures, plain(cell["resampled"])]))
     titles = {"gain": ["Gain", "Interval", f"Worst {unit_of(rows)}"], "total": ["Total", "Interval"]}
     columns = ["PSNR", "Interval", *(title for kind in gains for title in titles[kind]), "Over"]
-    caption = f"Error bars of {name}, in dB: {data_and_scans(rows, record)}. {METHOD}."
+    caption = f"Error bars of {name}, in dB: {data_and_scans(rows, record)}."
+    notes = [f"{METHOD}."]
     if gains or protocol == "redrawn":
-        caption += f" {GAINS[protocol]}"
-    caption += legend(body)
+        notes.append(GAINS[protocol])
     stub = tuple(headings(rows)[dimension] for dimension in dimensions)
-    return Table(f"{name}_intervals", caption, stub, [(title,) for title in columns], body, numbers)
+    headed: list[Heading] = [(title,) for title in columns]
+    return Table(f"{name}_intervals", caption, stub, headed, body, numbers, notes + legend(body))

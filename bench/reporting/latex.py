@@ -10,6 +10,7 @@ ESCAPES = {
     **{character: f"{{{character}}}" for character in "[]*"},  # after a line break these would be its arguments
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": "{}`", '"': "''"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", DASH: "--", "—": "---"},
+    **{"“": "``", "”": "''"},
     **{"†": r"$^\dagger$", "‡": r"$^\ddagger$", "≈": r"$\approx$"},
     **{"×": r"$\times$", "±": r"$\pm$", "°": r"$^\circ$", "µ": r"$\mu$"},  # noqa: RUF001
 }
@@ -50,11 +51,18 @@ def _spanning(spans: list[tuple[str, int]], offset: int) -> list[str]:
     return [" & ".join(cells) + r" \\", " ".join(rules)]
 
 
+def _notes(notes: list[str]) -> list[str]:
+    if not notes:
+        return []
+    return [r"\smallskip{\footnotesize\raggedright", *(rf"{escape(note)}\par" for note in notes), "}"]
+
+
 def latex_table(table: Table) -> str:
     """A ``table`` environment; it needs the packages booktabs and graphicx. A long table goes on in further ones."""
     if len(table.rows) > MOST_ROWS:
+        start = replace(table, rows=table.rows[:MOST_ROWS], notes=(), details=())
         rest = replace(table, name=f"{table.name}+", rows=table.rows[MOST_ROWS:], caption="Continued.")
-        return latex_table(replace(table, rows=table.rows[:MOST_ROWS])) + latex_table(rest)
+        return latex_table(start) + latex_table(rest)
     lines = [line for spans in table.spans[:-1] for line in _spanning(spans, len(table.stub))]
     lines.append(" & ".join(map(escape, [*table.stub, *(column[-1] for column in table.columns)])) + r" \\")
     previous: Heading = ()
@@ -77,6 +85,7 @@ def latex_table(table: Table) -> str:
             r"\end{tabular}}",
             rf"\caption{{{escape(table.caption)}{legend}}}",
             rf"\label{{tab:{table.name}}}",
+            *_notes(table.all_notes),
             "\\end{table}\n",
         ]
     )

@@ -1,5 +1,6 @@
 """How settings read in a table or a figure."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 
 import pandas as pd
@@ -27,6 +28,18 @@ MASKS = {
 def counted(count: int, noun: str) -> str:
     """Such as ``1 image`` or ``3 images``."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def in_words(names: Iterable[str], last: str = "and") -> str:
+    """Such as ``a, b and c``. Names that hold a comma are quoted."""
+    shown = [f"“{name}”" if "," in name.partition("(")[0] else name for name in names]
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def span(counts: Iterable[int]) -> str:
+    """Such as ``4 to 8``."""
+    rising = sorted(counts)
+    return f"{rising[0]} to {rising[-1]}"
 
 
 def _ratios(values: pd.Series) -> dict[float, str]:

@@ -81,10 +81,10 @@ def paired_tests_table(
         metric = METRICS[test["metric"]]
         figures = [f"{test['difference']:+z.{metric.digits}f}", _p_text(test["p_holm"]), test["over"]]
         body.append(((*(test[dimension] for dimension in dimensions), metric.heading), [*map(plain, figures)]))
-    caption = (
-        f"Each method of {name} minus {rival.label.iloc[0]}, on the same scans: {data_and_scans(rows, record)}. "
-        f"Two-sided paired t-tests, over subjects where there are five or more and else over {unit_of(rows)}s. "
-        f"p has Holm's correction for the {numbers.p.count()} tests here, and * marks p < {LEVEL}."
-    )
+    caption = f"Each method of {name} minus {rival.label.iloc[0]}, on the same scans: {data_and_scans(rows, record)}."
+    notes = [
+        f"Two-sided paired t-tests, over subjects where there are five or more and else over {unit_of(rows)}s.",
+        f"p has Holm's correction for the {numbers.p.count()} tests here, and * marks p < {LEVEL}.",
+    ]
     stub = (*(headings(rows)[dimension] for dimension in dimensions), "Metric")
-    return Table(f"{name}_tests", caption, stub, [("Difference",), ("p",), ("Over",)], body, numbers)
+    return Table(f"{name}_tests", caption, stub, [("Difference",), ("p",), ("Over",)], body, numbers, notes)

@@ -70,10 +70,14 @@ def on_short_backbone(rows: pd.DataFrame) -> pd.Series:
     return rows.short_training & (rows.weights == rows.backbone)
 
 
+def has_few_steps(rows: pd.DataFrame) -> pd.Series:
+    """Whether each row had fewer steps than its method's source."""
+    return (rows.steps < rows.full_budget).fillna(False).astype(bool)
+
+
 def below_budget(rows: pd.DataFrame) -> pd.Series:
     """Whether each row had fewer steps than its method's source, or its method's own weights had less training."""
-    few_steps = (rows.steps < rows.full_budget).fillna(False).astype(bool)
-    return few_steps | (rows.short_training & ~on_short_backbone(rows))
+    return has_few_steps(rows) | (rows.short_training & ~on_short_backbone(rows))
 
 
 @dataclass(frozen=True)

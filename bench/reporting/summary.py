@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench.reporting.captions import data_and_scans, timed_on
+from bench.reporting.captions import data_and_scans
 from bench.reporting.cells import DASH, SHORT, Heading, Table, Value, interval, legend, number, plain
+from bench.reporting.notes import timed_on
 from bench.reporting.rows import below_budget
 from bench.reporting.statistics import METHOD, SCAN, controls, estimate, paired
 
@@ -59,13 +60,11 @@ def summary_tables(name: str, rows: pd.DataFrame, matched: str | None, record: M
             plain(number(own.seconds)),
         ]
         body.append(((label,), [*(plain(number(gain, "+")) for gain in by_part.loc[label]), *sums]))
-    caption = (
-        f"Gain over the frozen model on the same scans, in dB: {scans}. The mean weighs each column alike. {METHOD}. "
-        f"{timed_on(rows)}{legend(body)}"
-    )
+    caption = f"Gain over the frozen model on the same scans, in dB: {scans}."
+    notes = ["The mean weighs each column alike.", f"{METHOD}.", timed_on(rows), *legend(body)]
     columns = [*parts, ("Mean",), ("Interval",), ("Worst image",), ("Seconds",)]
     numbers = pd.concat([by_part.add_prefix("gain_in_"), whole], axis=1).reset_index()
-    tables = [Table(f"{name}_gains", caption, ("Method",), columns, body, numbers)]
+    tables = [Table(f"{name}_gains", caption, ("Method",), columns, body, numbers, notes)]
     if matched in by_part.index and len(by_part) > 1:
         gap = cells.xs(matched).reindex(by_part.columns)
         shares = by_part.drop(matched) / gap["mean"].where(gap.low > 0)
@@ -73,11 +72,8 @@ def summary_tables(name: str, rows: pd.DataFrame, matched: str | None, record: M
             ((label,), [plain(DASH if pd.isna(share) else f"{share:z.0%}") for share in own])
             for label, own in shares.iterrows()
         ]
-        caption = (
-            f"The share of the gap from the frozen model to {matched} that each method closes, in mean PSNR: {scans}. "
-            "There is none where the gap's interval reaches zero."
-        )
-        tables.append(
-            Table(f"{name}_gap", caption, ("Method",), parts, body, shares.add_prefix("share_in_").reset_index())
-        )
+        caption = f"The share of the gap in PSNR from the frozen model to {matched} that each method closes: {scans}."
+        notes = ["There is no share where the gap's interval reaches zero."]
+        numbers = shares.add_prefix("share_in_").reset_index()
+        tables.append(Table(f"{name}_gap", caption, ("Method",), parts, body, numbers, notes))
     return tables

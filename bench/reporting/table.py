@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bench.reporting.captions import caption, timed_on
+from bench.reporting.captions import caption
 from bench.reporting.cells import DASH, SHORT, TIED, UNCONVERGED, Figure, Heading, Table, Value, legend, plain
 from bench.reporting.comparable import comparable
 from bench.reporting.conventions import METRICS, in_convention
@@ -13,6 +13,7 @@ from bench.reporting.intervals import intervals_table, tied_with_best
 from bench.reporting.layout import Layout
 from bench.reporting.means import FLAGS, cell_means
 from bench.reporting.names import HEADINGS, headings, named
+from bench.reporting.notes import NOT_MEASURED, PUBLISHED, UNLIKE, details, how_to_read, partial_notes, warnings
 from bench.reporting.paired_tests import paired_tests_table
 from bench.reporting.published import published_cells
 from bench.reporting.summary import summary_tables
@@ -118,6 +119,24 @@ def _numbers(means: pd.DataFrame, dimensions: list[str], layout: Layout) -> pd.D
     return numbers
 
 
+def _is_shown(means: pd.DataFrame, place: list[str]) -> pd.Series:
+    """For each cell: whether any method in its setting has figures or has failed. If none has, all are shown."""
+    was_tried = means.ok | means.failed
+    if not was_tried.any():
+        return pd.Series(True, means.index)
+    return was_tried.groupby([means[dimension] for dimension in place]).transform("any")
+
+
+def _with_marked_methods(means: pd.DataFrame) -> pd.DataFrame:
+    """A method that is below its budget in all its cells has the mark once, on its name."""
+    if "label" not in means:
+        return means
+    measured = means[means.ok]
+    always_short = measured.groupby("label").short.all()
+    is_marked = means.label.isin(always_short.index[always_short])
+    return means.assign(label=means.label.mask(is_marked, means.label + SHORT), short=means.short & ~is_marked)
+
+
 def _table(
     name: str, layout: Layout, rows: pd.DataFrame, run: pd.DataFrame, record: Mapping[str, Any], published: bool
 ) -> Table:
@@ -132,28 +151,37 @@ def _table(
     if layout.ties and ranked and "label" in means:
         means["tied"] = tied_with_best(alike, means, dimensions)
 
-    text = caption(layout, rows, record)
+    is_shown = _is_shown(means, place)
+    shown, shown_rows = means[is_shown], rows.merge(means.loc[is_shown, place].drop_duplicates())
+    notes = partial_notes(means, is_shown, place)
     if not alike.status.equals(rows.status):
-        text += " A method that lacks some of the scans that its rivals have is a dash."
-    if "seconds" in layout.extras:
-        text += f" {timed_on(rows)}"
+        notes.append(UNLIKE)
 
     suite, labels = record["config"]["suite"], None if published else layout.published
-    printed = published_cells(suite, name.removesuffix("_redrawn"), means[place].drop_duplicates(), labels)
+    printed = published_cells(suite, name.removesuffix("_redrawn"), shown[place].drop_duplicates(), labels)
     if len(printed) and "label" in means and layout.convention == "image":
-        means = _with_published(means, printed)
-        text += " Published figures are those of AdaptNet's paper, on its own images and weights, and are not ranked."
+        means, shown = _with_published(means, printed), _with_published(shown, printed)
+        notes.append(PUBLISHED)
 
-    is_grouped = across == ["label"] and means.group.nunique() > 1
-    columns, body = _grid(means, down, ["group", "label"] if is_grouped else across, layout)
+    methods_across = across == ["label"]
+    is_grouped = methods_across and shown.group.nunique() > 1
+    columns, body = _grid(_with_marked_methods(shown), down, ["group", "label"] if is_grouped else across, layout)
+    if not notes and any(value == plain(DASH) for _, values in body for value in values):
+        notes.append(NOT_MEASURED)
+    marks = legend(body, SHORT if shown.short[shown.ok].any() else "")
     return Table(
         name,
-        caption=text + legend(body),
+        caption=caption(layout, shown_rows, record),
         stub=tuple(headings(rows)[dimension] for dimension in down),
         columns=columns,
         rows=body,
         means=_numbers(means, dimensions, layout),
+        notes=[*marks, *notes, *warnings(layout, shown_rows, record)],
+        details=details(layout, shown_rows, record),
+        reading=how_to_read(layout, shown_rows),
+        metrics=tuple(metric.upper() for metric in layout.shown_metrics),
         ranked=any(means[f"{metric}_rank"].any() for metric in layout.shown_metrics),
+        methods_across=methods_across and not layout.extras,
         grouped=is_grouped,
         intervals=intervals,
     )

@@ -1,14 +1,13 @@
-"""Writing a run's tables as LaTeX, Markdown and CSV, and as text for the terminal."""
+"""Writing a run's tables as LaTeX, Markdown and CSV."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
 
 from bench import ownership
-from bench.reporting.cells import Table
+from bench.reporting.cells import Table, Value
 from bench.reporting.csv_files import as_text
 from bench.reporting.latex import latex_document, latex_table
 from bench.reporting.outputs import restore_lists
@@ -17,34 +16,26 @@ from bench.reporting.shared import SharedRun
 from bench.reporting.table import build_tables
 
 SMALL_FIGURES = ("nmse", "nmse_sd", "difference", "p", "p_holm")
-
-
-def _grid(table: Table, styles: tuple[str, str, str], escape: Callable[[str], str], joint: str, form: str) -> str:
-    header = [*map(escape, table.stub), *(joint.join(escape(name) for name in c if name) for c in table.headings)]
-    body = [
-        [
-            *map(escape, stub),
-            *("/".join(styles[f.rank].format(escape(f.text)) for f in v.figures) + v.mark for v in values),
-        ]
-        for stub, values in table.rows
-    ]
-    return tabulate(body, header, form, disable_numparse=True)
+MARKDOWN_STYLES = ("{}", "**{}**", "<ins>{}</ins>")  # by rank
 
 
 def _escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~#])", r"\\\1", " ".join(text.split()))
 
 
+def _markdown_cell(value: Value) -> str:
+    figures = (MARKDOWN_STYLES[figure.rank].format(_escape_markdown(figure.text)) for figure in value.figures)
+    return "/".join(figures) + value.mark
+
+
 def markdown_table(table: Table) -> str:
-    grid = _grid(table, ("{}", "**{}**", "<ins>{}</ins>"), _escape_markdown, " ", "github")
+    """The cells, the caption, and a list of the notes."""
+    header = [*table.stub, *(" ".join(column) for column in table.headings)]
+    body = [[*map(_escape_markdown, stub), *map(_markdown_cell, values)] for stub, values in table.rows]
+    grid = tabulate(body, list(map(_escape_markdown, header)), "github", disable_numparse=True)
     legend = " **Best** and <ins>second best</ins>." if table.ranked else ""
-    return f"{grid}\n\n{_escape_markdown(table.caption)}{legend}\n"
-
-
-def terminal_table(table: Table) -> str:
-    grid = _grid(table, ("{}", "{}*", "{}+"), lambda text: " ".join(text.split()), "\n", "simple")
-    legend = " * Best, + second best." if table.ranked else ""
-    return f"\n{grid}\n\n{table.caption}{legend}\n"
+    notes = "\n".join(f"- {_escape_markdown(note)}" for note in table.all_notes)
+    return "\n\n".join(filter(None, [grid, _escape_markdown(table.caption) + legend, notes])) + "\n"
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -54,8 +45,8 @@ def csv_text(frame: pd.DataFrame) -> str:
     return rounded.to_csv(index=False, lineterminator="\n")
 
 
-def write_tables(folder: RunFolder, published: bool = False, ties: bool = False, **options: Any) -> str:
-    """Write ``tables/`` from the stored rows, and return the tables as text. ``options`` are as in `build_tables`."""
+def write_tables(folder: RunFolder, published: bool = False, ties: bool = False, **options: Any) -> list[Table]:
+    """Write ``tables/`` from the stored rows, and return the tables. ``options`` are as in `build_tables`."""
     run = SharedRun(folder.path)
     record = run.record()
     built = build_tables(run.rows(), record, published, ties, **options)
@@ -73,5 +64,4 @@ def write_tables(folder: RunFolder, published: bool = False, ties: bool = False,
     for name, text in files.items():
         ownership.write_text(folder.path / "tables" / name, text)
     ownership.keep_only(folder.path / "tables", files)
-    # The error bars come first, so that a long list does not push the table itself off the screen.
-    return "".join(terminal_table(table) for main in built for table in reversed(main.with_intervals))
+    return built

@@ -35,9 +35,13 @@ class Job:
 
     def __str__(self) -> str:
         first = self.truths[0]
-        values = self.cell.acquisition.columns(first).values()
-        words = [f"{value:.3g}" if isinstance(value, float) else str(value) for value in values]
-        return f"{self.cell.column.label} on {first.dataset.name}, {' '.join(words)}"
+        scan = self.cell.acquisition.columns(first)
+        if "views" in scan:
+            setting = f"{scan['views']} views, I0 = {scan['noise']:g}"
+        else:
+            setting = f"{scan['mask']} {scan['ratio']:.0%}, noise {scan['noise']:g}"
+        redrawn = ", redrawn" if self.cell.protocol == "redrawn" else ""
+        return f"{self.cell.column.label} on {first.dataset.name}, {setting}{redrawn}"
 
 
 def shares(jobs: list[Job], count: int) -> list[list[str]]:

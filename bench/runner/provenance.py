@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from bench.hashing import digest
+from bench.reporting.captions import QUARTERS, sizes_in_words, steps_in_words
 from bench.reporting.rows import FORMAT
 from bench.runner.cells import Cell
 from bench.runner.config import Config
@@ -74,16 +75,18 @@ def provenance(
 
 
 def _images(truths: list[Truth]) -> str:
-    sizes = " or ".join(dict.fromkeys("{}x{}".format(*truth.size) for truth in truths))
     dataset = truths[0].dataset
-    origin = f" ({dataset.origin})" if dataset.origin else ""  # tables give the name alone
-    return f"{len(truths)} of {dataset.name}{origin} at {sizes}"
+    words = [f"{len(truths)} of {dataset.name}"]
+    if dataset.origin:  # tables give the name alone
+        words.append(f"({dataset.origin})")
+    if truths[0].cut_from:
+        words.append(QUARTERS)
+    sizes = sizes_in_words("{}x{}".format(*truth.size) for truth in truths)
+    return f"{' '.join(words)} at {sizes}"
 
 
 def headline(config: Config, cells: list[Cell]) -> str:
     """Which data, size and step count the run uses."""
     data = dict.fromkeys(_images(cell.truths) for cell in cells)
-    counts = sorted({cell.steps for cell in cells} - {0})
-    steps = f"{' or '.join(map(str, counts))} steps" if counts else "no adaptation steps"
-    left_out = f"; left out: {', '.join(config.leave_out)}" if config.leave_out else ""
-    return f"{config.suite}, {config.scale} scale; images: {', '.join(data)}; {steps}{left_out}"
+    steps = steps_in_words((cell.column.label, cell.steps) for cell in cells)
+    return f"{config.suite}, {config.scale} scale; images: {', '.join(data)}; {steps}"

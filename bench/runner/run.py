@@ -18,6 +18,7 @@ from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
 from bench.progress import printer
 from bench.reporting.rows import RunFolder
+from bench.reporting.terminal import print_tables
 from bench.reporting.write import write_tables
 from bench.runner.collect import collect
 from bench.runner.config import Config
@@ -78,6 +79,8 @@ class Run:
 
     def announce(self, dry_run: bool) -> None:
         self.say(headline(self.config, self.cells))
+        if self.config.leave_out:
+            self.say(f"left out: {', '.join(self.config.leave_out)}")
         if names := without_backbone(self.config):
             self.say(f"left out, since the suite names no backbone: {', '.join(names)}; {OWN_BACKBONE}")
         for weights in self.models:
@@ -107,7 +110,9 @@ class Run:
             folder.write(rows, curves, record)
             images = {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())}
             ownership.keep_only(folder.path / "images", images)
-            self.say(write_tables(folder))
+            tables = write_tables(folder)
+            if not worker.quiet:
+                print_tables(tables, screenful=True)
             _draw(folder, config.figures, self.cells[0].truths[:2])
             return folder.rows()
 

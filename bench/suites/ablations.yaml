@@ -35,16 +35,20 @@ parts:
       backbones: [quarter, half, whole]
 tables:
   table5:
-    caption: Convolutions in a block of the tuned AdaptNet.
+    caption: Laid out as AdaptNet's Table 5, on the convolutions in a block.
     parts: [depth]
     rows: [label]
     columns: [sampling, level]
     ssim: false
     extras: [parameters]
   table6:
-    {caption: The null loss., parts: [null_loss], rows: [label], columns: [sampling, level], ssim: false}
+    caption: Laid out as AdaptNet's Table 6, on the null loss.
+    parts: [null_loss]
+    rows: [label]
+    columns: [sampling, level]
+    ssim: false
   table7:
-    caption: The share of the training set that the backbone saw.
+    caption: Laid out as AdaptNet's Table 7, on the size of the training set.
     parts: [knee_size, brain_size]
     rows: [label]
     columns: [dataset, sampling, backbone]

@@ -10,8 +10,8 @@ parts:
   variants:
   tuning: {methods: &tuning [pretrained, *paper, *released, *tuned, full_tuning, bias_tuning, gain_tuning]}
 tables:
-  variants: {caption: AdaptNet's variants., parts: [variants], rows: [backbone], ssim: false}
-  tuning: {caption: Which parameters move., parts: [tuning], rows: [backbone], ssim: false}
+  variants: {caption: The audit's first comparison., parts: [variants], rows: [backbone], ssim: false}
+  tuning: {caption: The audit's second comparison., parts: [tuning], rows: [backbone], ssim: false}
 figures: [averaged, curves, panel]
 full:  # the authors' checkpoint, with the mask and the noise that it suits
   parts:

@@ -15,13 +15,13 @@ parts:
   families: {masks: [gaussian, radial], ratios: [0.25], backbones: [gaussian_1/4, radial_1/4]}
 tables:
   supplement1: &across
-    caption: Across the ratios of a Gaussian mask.
+    caption: Laid out as AdaptNet's supplementary Table 1.
     parts: [gaussian]
     rows: [backbone]
     columns: [sampling, level, label]
     ssim: false
-  supplement2: {<<: *across, caption: Across the ratios of a radial mask., parts: [radial]}
-  supplement3: {<<: *across, caption: Across mask families., parts: [families]}
+  supplement2: {<<: *across, caption: Laid out as AdaptNet's supplementary Table 2., parts: [radial]}
+  supplement3: {<<: *across, caption: Laid out as AdaptNet's supplementary Table 3., parts: [families]}
 quick:
   datasets: [sample]
   samples: 1

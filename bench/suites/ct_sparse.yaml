@@ -18,7 +18,7 @@ methods:
   - {name: adaptnet, label: AdaptNet (paper), options: {variant: paper}}
   - {name: adaptnet, label: AdaptNet (tuned)}
 tables:
-  table3: {caption: Sparse-view CT.}
+  table3: {caption: Laid out as AdaptNet's Table 3.}
 full:
   method: {ddssl: {own_weights: false}}  # it adapts the same backbone as AdaptNet
   tables:

@@ -19,7 +19,7 @@ methods:
   - {name: adaptnet, label: AdaptNet (tuned)}
 tables:
   table1: null
-  table2: {caption: Noisy knee MRI., rows: [level, sampling]}
+  table2: {caption: Laid out as AdaptNet's Table 2., rows: [level, sampling]}
 quick:
   size: [88, 88]
 reference: {samples: 6, masks: [gaussian], tuned: knee}

@@ -17,7 +17,7 @@ methods:
   - {name: adaptnet, label: AdaptNet (tuned)}
 tables:
   table1: null
-  supplement4: {caption: Noiseless brain MRI.}
+  supplement4: {caption: Laid out as AdaptNet's supplementary Table 4.}
 reference:
   samples: 6
   ratios: [0.25]

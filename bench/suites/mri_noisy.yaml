@@ -20,7 +20,7 @@ methods:
   - {name: adaptnet, label: AdaptNet (tuned)}
   - auto
 tables:
-  table1: {caption: Noisy brain MRI.}
+  table1: {caption: Laid out as AdaptNet's Table 1.}
 quick:
   datasets: [sample]
   samples: 2

@@ -15,7 +15,7 @@ methods:
   - {name: pnp_ttt, label: "PnP-TTT (tuned), last step"}
   - {name: pnp_ttt, label: "PnP-TTT (tuned), best step", oracle: true}
 tables:
-  table1: {caption: PnP-TTT from the natural prior., rows: [label], columns: [level]}
+  table1: {caption: Laid out as PnP-TTT's Table 1., rows: [label], columns: [level]}
 quick:
   datasets: [sample]
   samples: 1

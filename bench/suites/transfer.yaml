@@ -17,13 +17,13 @@ parts:
     quick: {datasets: [sample_photos], samples: 1}
 tables:
   table8:
-    caption: Backbones trained on photographs and on brain MRI, tested on MRI.
+    caption: Laid out as AdaptNet's Table 8, on transfer from photographs to MRI.
     parts: [to_mri]
     rows: [label, backbone]
     columns: [sampling, level]
     ssim: false
   supplement5:
-    caption: Backbones trained on brain MRI and on photographs, tested on photographs.
+    caption: Laid out as AdaptNet's supplementary Table 5, on transfer from MRI to photographs.
     parts: [to_photos]
     rows: [backbone, label]
     columns: [sampling, level]

@@ -21,7 +21,7 @@ parts:
     quick: {datasets: [sample_ct], size: [96, 96]}
 tables:
   table4:
-    caption: One loss, different parameters; the gain is over the first row.
+    caption: Laid out as AdaptNet's Table 4, on which parameters to move.
     rows: [label]
     columns: [sampling, level]
     ssim: false
@@ -52,7 +52,7 @@ reference:
   tables:
     table4: {parts: [mri], extras: [parameters, gain]}
     table4_ixi:
-      caption: The same on IXI, with the backbone trained further on it.
+      caption: Laid out as AdaptNet's Table 4, on which parameters to move.
       parts: [ixi]
       rows: [label]
       columns: [sampling, level]

@@ -73,9 +73,10 @@ def test_the_page_is_whole_offline_and_keeps_users_text_as_text(tiny, cli, tmp_p
     tiny(methods=methods, protocols=["single", "redrawn"], title="<i>mine</i>", out=tmp_path / "runs/<b>")
     status, out, _ = cli("report", "runs")
     assert status == 0
+    out = " ".join(out.split())
     assert "AdaptNet gains 3 dB or more over the frozen model on noisy brain MRI: inconclusive" in out
     details = rf"{re.escape(label)} against Pre-trained on sample: \S+ \(\S+ to \S+\) dB, over \d images of \d subjects"
-    assert re.search(details, " ".join(out.split()))
+    assert re.search(details, out)
     assert "With redrawn measurements: inconclusive" in out
     page = Page(tmp_path / "runs/report.html")
     assert not {"script", "i", "b", "link"} & set(page.tags)

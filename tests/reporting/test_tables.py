@@ -32,7 +32,8 @@ def test_means_and_ranks_by_hand(run):
     assert cells(table) == [["21.00/.900*", "30.50*/.550", "25.50**/.800**"]]
     assert r"21.00/\textbf{.900} & \textbf{30.50}/.550 & \underline{25.50}/\underline{.800}" in latex_table(table)
     assert [column[0] for column in table.columns] == ["Classic", "Supervised", "Model Adaptation"]
-    assert "2 test images of sample at 24x20; 1 of 200 steps" in table.caption
+    assert "2 test images of sample at 24x20; 1 step;" in table.caption
+    assert "Steps: 1 of 200 for Bias tuning." in table.details
 
 
 def test_an_oracle_is_not_ranked_and_a_partial_cell_is_a_dash(run):

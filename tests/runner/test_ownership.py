@@ -116,7 +116,7 @@ def test_a_run_of_release_0_2_0_opens_whole_and_is_written_again(cli, tmp_path):
     Path("run/report.html").write_text("<title>run: tta-recon-bench report</title>")
     for command in ("tables run", "report run", "merge run --out all"):
         assert cli(*command.split())[0] == 0
-    assert all(path.read_bytes() == content for path, content in tables.items() if path.name != ownership.LEDGER)
+    assert all(path.read_bytes() == content for path, content in tables.items() if path.suffix == ".csv")
     assert RunFolder(tmp_path / "all").rows().equals(rows)
     assert "1 threads" in Path("run/report.html").read_text(encoding="utf-8")
     assert cli("run", "--suite", "tiny.yaml", "--out", "run")[0] == 0

@@ -161,4 +161,4 @@ def test_the_example_puts_a_trained_modl_in_a_latex_table(tmp_path, monkeypatch)
     with torch.random.fork_rng(devices=[]):
         exec(brief.replace('scale="full"', 'scale="quick", samples=1'), {})
     assert set(pd.read_csv("runs/modl/samples.csv").status) == {"ok"}
-    assert "Weights: MoDL" in (tmp_path / "runs/modl/tables/raw.tex").read_text()
+    assert "Weights MoDL" in (tmp_path / "runs/modl/tables/raw.tex").read_text()

@@ -173,7 +173,10 @@ def test_a_missing_model_is_announced_trained_once_and_described_truly(tiny, tmp
     assert not list(tmp_path.iterdir())
     assert set(tiny(train=False, **keys).status) == {"no model"}
     assert set(tiny(**keys).weights) == {"mine_ddssl"}
-    assert "ddssl on sample_photos, 8 images, 2 steps" in capsys.readouterr().out.split("Weights:")[-1]
+    assert "ddssl on sample_photos, 8 images, 2 steps" in (tmp_path / "run/tables/table1.tex").read_text().replace(
+        "\\_", "_"
+    )
+    capsys.readouterr()
     tiny(dry_run=True, **keys)
     assert capsys.readouterr().out.splitlines()[1:] == ["to compute: 0 of 2 rows"]
 
@@ -186,7 +189,7 @@ def test_a_method_with_a_network_of_its_own_trains_it_on_the_backbones_data_and_
     assert (frozen.training_images, frozen.short_training, own.short_training) == (24_000, True, True)
     recipe = json.loads((tmp_path / "run/run.json").read_text())["weights"][own.weights]["recipe"]
     assert (recipe["ratios"], recipe["start"]) == ([0.125, 0.25], None)
-    assert (tmp_path / "run/tables/table1.md").read_text(encoding="utf-8").count("‡") == 2  # the cell and the legend
+    assert (tmp_path / "run/tables/table1.md").read_text(encoding="utf-8").count("‡") == 2  # the heading and the legend
     words = "train --method admm_net --like knee_noisy --out m.safetensors shape.stages=1 shape.width=4 steps=3"
     assert cli(*words.split(), "dataset=sample_photos", "size=[16,16]")[0] == 0
     assert tiny(methods={"name": "admm_net", "weights": "m.safetensors"}, samples=1).psnr[0] == own.psnr
@@ -205,8 +208,8 @@ def test_the_quick_scale_says_what_it_leaves_out_and_runs_what_is_named(tiny, tm
     rows = bench.run("mri_noisy", scale="quick", out=tmp_path / "all", **small)
     printed = capsys.readouterr().out
     assert "sparse_mri" in set(rows.method)
-    assert printed.splitlines()[0].endswith("left out: rei, bnn, asgld, gan, admm_net, restormer")
-    assert "Left out at this scale: rei" in printed
+    assert printed.splitlines()[1] == "left out: rei, bnn, asgld, gan, admm_net, restormer"
+    assert "Left out of this run: rei" in (tmp_path / "all/tables/table1.md").read_text(encoding="utf-8")
     assert set(tiny(methods="asgld", samples=1).method) == {"asgld"}
 
 
