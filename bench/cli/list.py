@@ -1,3 +1,5 @@
+import shutil
+import sys
 from argparse import Namespace
 
 from tabulate import tabulate
@@ -8,6 +10,8 @@ from bench.models.checkpoint import read_record
 from bench.models.zoo import RELEASED, model_path, shipped_models
 from bench.registry import method_summaries
 from bench.yaml_files import read_yaml
+
+NARROWEST = 20  # columns for a description
 
 
 def _models() -> dict[str, str]:
@@ -22,5 +26,7 @@ def main(arguments: Namespace) -> int:
         "datasets": lambda: {name: named_card(name).title for name in card_names()},
         "models": _models,
     }[arguments.what]()
-    print(tabulate(lines.items(), tablefmt="plain"))
+    room = max(NARROWEST, shutil.get_terminal_size().columns - max(map(len, lines)) - 2)
+    widths = [None, room] if sys.stdout.isatty() else None  # in a pipe, each entry keeps to one line
+    print(tabulate(lines.items(), tablefmt="plain", maxcolwidths=widths))
     return 0

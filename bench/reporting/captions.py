@@ -1,6 +1,7 @@
 """Captions: which data, size and steps a table came from. They are made from its rows, so hold for any override."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -18,7 +19,7 @@ SETTING = ["part", "mask", "ratio", "noise", "views", "coils"]
 
 def sizes_in_words(sizes: Iterable[str]) -> str:
     """Such as ``96x80``, or ``5 sizes from 96x80 to 320x320``."""
-    rising = sorted(set(sizes), key=lambda size: (math.prod(map(int, size.split("x"))), size))
+    rising = sorted(set(sizes), key=lambda size: (math.prod(map(int, re.findall(r"\d+", size))), size))
     if len(rising) <= MOST_SIZES:
         return in_words(rising, "or")
     return f"{len(rising)} sizes from {rising[0]} to {rising[-1]}"

@@ -81,8 +81,8 @@ def _quick_scale(rows: pd.DataFrame, config: Mapping[str, Any]) -> list[str]:
     if not (SUITES / f"{suite}.yaml").exists() or (rows.noise_model == "measured").any():
         return [f"{QUICK} For the full table, pass --scale full."]
     return [
-        f"{QUICK} The full table is in the repository's results/reference/{suite}/tables/, "
-        "which python -m bench reproduce fills; it may be partial."
+        f"{QUICK} The full table is in the repository's results/reference/{suite}/tables/. "
+        "It may be partial; to fill it, run: python -m bench reproduce"
     ]
 
 

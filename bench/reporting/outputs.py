@@ -15,7 +15,7 @@ def _in_the_way(folder: RunFolder, config: Mapping[str, Any]) -> list[Path]:
     tables = "|".join(map(re.escape, config["tables"] or ["table"]))
     figures = "|".join(config.get("figures", ()))
     patterns = {
-        "tables": rf"document\.tex|({tables})(_redrawn)?(_intervals|_gains|_gap)?\.(tex|md|csv)",
+        "tables": rf"document\.tex|({tables})(_redrawn)?(_intervals|_gains|_gap|_tests)?\.(tex|md|csv)",
         "figures": rf"(?=\D)({figures})\d*\.(pdf|png)",
     }
     return [

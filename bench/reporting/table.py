@@ -5,10 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from bench.reporting.arrange import arrange
 from bench.reporting.captions import caption
-from bench.reporting.cells import DASH, SHORT, TIED, UNCONVERGED, Figure, Heading, Table, Value, legend, plain
+from bench.reporting.cells import DASH, SHORT, Table, legend, plain
 from bench.reporting.comparable import comparable
-from bench.reporting.conventions import METRICS, in_convention
+from bench.reporting.conventions import in_convention
 from bench.reporting.intervals import intervals_table, tied_with_best
 from bench.reporting.layout import Layout
 from bench.reporting.means import FLAGS, cell_means
@@ -34,74 +35,12 @@ def _row_dimensions(rows: pd.DataFrame, layout: Layout) -> list[str]:
     return chosen
 
 
-def _figure(cell: Mapping[str, Any], metric: str, with_deviation: bool) -> Figure:
-    digits = 2 if cell["published"] else METRICS[metric].digits
-
-    def printed(value: float) -> str:
-        if pd.isna(value):
-            return DASH
-        return f"{value:.{digits}f}" if metric == "psnr" else f"{value:.{digits}f}".removeprefix("0")
-
-    text = printed(cell[metric])
-    if with_deviation and pd.notna(cell[f"{metric}_sd"]):
-        text += f" ± {printed(cell[f'{metric}_sd'])}"
-    return Figure(text, cell[f"{metric}_rank"])
-
-
-def _value(cell: Mapping[str, Any] | None, layout: Layout) -> Value:
-    if cell is None or not cell["ok"]:
-        return plain("failed" if cell and cell["failed"] else DASH)
-    figures = tuple(_figure(cell, metric, layout.sd) for metric in layout.shown_metrics)
-    marks = {"unconverged": UNCONVERGED, "short": SHORT, "tied": TIED}
-    return Value(figures, "".join(mark for flag, mark in marks.items() if cell[flag]))
-
-
-def _extra(kind: str, cells: pd.DataFrame, first: pd.DataFrame) -> tuple[str, Value]:
-    """A column that sums up a table's row. ``gain`` is over the first row."""
-    heading, text = {
-        "parameters": ("Parameters", "{:,.0f}"),
-        "seconds": ("Seconds", "{:.2f}"),
-        "gain": ("Mean gain", "{:+.2f}"),
-    }[kind]
-    values = (cells.psnr - first.psnr if kind == "gain" else cells[kind]).where(cells.ok & ~cells.published)
-    return heading, plain(DASH if values.isna().any() else text.format(values.mean()))
-
-
-def _grouped(headings: list[Heading]) -> list[Heading]:
-    """In order of first appearance, with those that share their outer levels side by side."""
-    order: dict[Heading, int] = {}
-    for heading in headings:
-        for depth in range(len(heading)):
-            order.setdefault(heading[: depth + 1], len(order))
-    return sorted(dict.fromkeys(headings), key=lambda h: [order[h[: depth + 1]] for depth in range(len(h))])
-
-
 def _with_published(means: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
     """The paper's figures join the measured ones, without marks or ranks."""
     unmarked = dict.fromkeys((*FLAGS, "tied"), False)
     unranked = {name: 0 for name in means if name.endswith("_rank")}
     quoted = printed.assign(group="Published", published=True, ok=True, **unmarked, **unranked)
     return pd.concat([means, quoted], ignore_index=True)
-
-
-def _grid(
-    means: pd.DataFrame, down: list[str], across: list[str], layout: Layout
-) -> tuple[list[Heading], list[tuple[Heading, list[Value]]]]:
-    """The headings of the columns, and each row's heading and values."""
-    cells = {}
-    for cell in means.to_dict("records"):
-        cells[tuple(cell[name] for name in down), tuple(cell[name] for name in across)] = cell
-    stubs = _grouped([stub for stub, _ in cells])
-    columns = _grouped([column for _, column in cells])
-    body = [(stub, [_value(cells.get((stub, column)), layout) for column in columns]) for stub in stubs]
-    for kind in layout.extras:
-        by_row = {stub: group.set_index(across) for stub, group in means.groupby(down)}
-        for stub, values in body:
-            heading, value = _extra(kind, by_row[stub], by_row[stubs[0]])
-            values.append(value)
-        blanks = ["" for _ in across[1:]]
-        columns.append((*blanks, heading))
-    return columns, body
 
 
 def _numbers(means: pd.DataFrame, dimensions: list[str], layout: Layout) -> pd.DataFrame:
@@ -125,16 +64,6 @@ def _is_shown(means: pd.DataFrame, place: list[str]) -> pd.Series:
     if not was_tried.any():
         return pd.Series(True, means.index)
     return was_tried.groupby([means[dimension] for dimension in place]).transform("any")
-
-
-def _with_marked_methods(means: pd.DataFrame) -> pd.DataFrame:
-    """A method that is below its budget in all its cells has the mark once, on its name."""
-    if "label" not in means:
-        return means
-    measured = means[means.ok]
-    always_short = measured.groupby("label").short.all()
-    is_marked = means.label.isin(always_short.index[always_short])
-    return means.assign(label=means.label.mask(is_marked, means.label + SHORT), short=means.short & ~is_marked)
 
 
 def _table(
@@ -165,7 +94,7 @@ def _table(
 
     methods_across = across == ["label"]
     is_grouped = methods_across and shown.group.nunique() > 1
-    columns, body = _grid(_with_marked_methods(shown), down, ["group", "label"] if is_grouped else across, layout)
+    columns, body = arrange(shown, down, ["group", "label"] if is_grouped else across, layout)
     if not notes and any(value == plain(DASH) for _, values in body for value in values):
         notes.append(NOT_MEASURED)
     marks = legend(body, SHORT if shown.short[shown.ok].any() else "")

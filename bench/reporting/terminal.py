@@ -45,7 +45,7 @@ def _fitted(grids: list[Grid], width: int, styled: bool) -> tuple[Grid, list[lis
 def _legend(table: Table, grid: Grid, styled: bool) -> str:
     sentences = [table.reading]
     if table.ranked:
-        sentences.append("The best is bold, and the second underlined." if styled else f"{BEST} marks the best.")
+        sentences.append("The best is bold, the next underlined." if styled else f"{BEST} marks the best.")
     if grid.metrics != table.metrics:
         sentences.append(PSNR_ONLY)
     return " ".join(sentences)

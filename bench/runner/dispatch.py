@@ -1,6 +1,5 @@
 """Sharing a run's work among workers: the cells that are ready, the models, each trained once, then the other cells."""
 
-import itertools
 import json
 import math
 import time
@@ -36,8 +35,13 @@ class Dispatcher:
         stranded = [cell.column.method.name for cell in cells if not importable(cell.column.method.name)]
         if config.launcher == "slurm":
             self.slurm = slurm_executor(self.folder, config.slurm, worker.device.type == "cuda")
-        self.count = config.workers or (SLURM_WORKERS if self.slurm else 1 if stranded else max(1, self.gpus))
-        if stranded and (self.slurm or self.count > 1):
+            self.count = config.workers or SLURM_WORKERS
+        elif stranded:
+            self.count = config.workers or 1
+        else:
+            self.count = config.workers or max(1, self.gpus)
+        self.in_this_process = self.count == 1 and not self.slurm
+        if stranded and not self.in_this_process:
             raise UsageError(f"other processes cannot import {stranded[0]}; put it in a file and pass plugins=[FILE]")
 
     def fill(self, models: list[Weights], keys: Keys) -> None:
@@ -49,18 +53,18 @@ class Dispatcher:
 
     def _compute(self, keys: Keys) -> None:
         jobs = self.worker.missing(self.cells, keys)
-        if self.count == 1 and not self.slurm:
+        if self.in_this_process:
             self.worker.compute(jobs)
         elif jobs:
             self._launch("compute", shares(jobs, self.count))
 
     def _train(self, models: list[Weights]) -> None:
-        if self.count == 1 and not self.slurm:
+        if self.in_this_process:
             for weights in models:
                 self.worker.train(weights)
             return
-        for _, group in itertools.groupby(sorted(models, key=lambda w: len(w.lineage)), lambda w: len(w.lineage)):
-            names = [weights.path.name for weights in group]
+        for depth in sorted({len(weights.lineage) for weights in models}):  # each after the one that it starts from
+            names = [weights.path.name for weights in models if len(weights.lineage) == depth]
             count = min(self.count, len(names))
             self._launch("train", [names[index::count] for index in range(count)])
 

@@ -1,7 +1,7 @@
 """The cells of a run. Planning checks all input, so that no mistake surfaces after work has begun."""
 
 import itertools
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -117,16 +117,18 @@ def _completed(grid: Grid, outside: list[str]) -> Grid:
 
 def _named_apart(cells: list[Cell]) -> list[Cell]:
     """Weights that a method trains by several recipes get a name for each, so that captions describe each truly."""
-    own = {
-        (cell.weights.name, cell.weights.path) for cell in cells if cell.weights and cell.weights.name != cell.backbone
-    }
-    counts = Counter(name for name, _ in own)
-    return [
-        replace(cell, weights=replace(w, name=f"{w.name}_{w.path.stem[:6]}"))
-        if (w := cell.weights) and counts[w.name] > 1
-        else cell
-        for cell in cells
-    ]
+    paths = defaultdict(set)
+    for cell in cells:
+        if cell.weights and cell.weights.name != cell.backbone:
+            paths[cell.weights.name].add(cell.weights.path)
+
+    def renamed(cell: Cell) -> Cell:
+        weights = cell.weights
+        if weights is None or len(paths[weights.name]) <= 1:
+            return cell
+        return replace(cell, weights=replace(weights, name=f"{weights.name}_{weights.path.stem[:6]}"))
+
+    return [renamed(cell) for cell in cells]
 
 
 def grids_of(config: Config) -> dict[str, Grid]:

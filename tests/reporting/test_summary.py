@@ -38,8 +38,8 @@ def test_gains_and_the_share_of_the_gap(run):
     np.testing.assert_allclose(numbers[["gain_in_low", "gain_in_high"]], list(GAINS.values()), atol=1e-9)
     np.testing.assert_allclose(numbers.loc["Bias tuning", ["gain", "worst_gain"]].astype(float), [0.25, -0.51])
     assert [value.figures[0].text for value in dict(gap.rows)["Bias tuning",]] == ["25%", "\N{EN DASH}"]
-    low = dict(zip((column[-1] for column in main.columns), main.rows[0][1], strict=True))
-    assert (low["Matched"].figures[0].rank, low["Bias tuning‡"].figures[0].rank) == (0, 1)
+    low = dict(zip((column[-1].rstrip("‡") for column in main.columns), main.rows[0][1], strict=True))
+    assert (low["Matched"].figures[0].rank, low["Bias tuning"].figures[0].rank) == (0, 1)
 
 
 @pytest.mark.parametrize("missing", ["failed", "absent"])

@@ -17,6 +17,7 @@ from bench.locations import PACKAGE
 from bench.reporting.captions import sizes_in_words, steps_in_words
 from bench.reporting.cells import DASH
 from bench.reporting.rows import RunFolder
+from bench.reporting.shared import SharedRun
 from bench.reporting.table import build_tables
 from bench.reporting.terminal import print_tables
 from bench.reporting.write import markdown_table
@@ -36,7 +37,7 @@ FIGURE = r"\b\d\d\.\d\d\b"
 
 @pytest.fixture(scope="module")
 def token_run(tmp_path_factory, small_backbone):
-    folder = RunFolder(tmp_path_factory.mktemp("run"))
+    folder = SharedRun(tmp_path_factory.mktemp("run"))
     keys = {"size": [24, 20], "steps": 1, "backbones": [small_backbone], "figures": [], "device": "cpu"}
     methods = ["zero_filled", "pretrained", "bias_tuning"]
     bench.run("mri_noisy", scale="quick", out=folder.path, quiet=True, methods=methods, **keys)
@@ -115,7 +116,7 @@ def test_a_real_terminal_gets_bold_at_its_own_width(run, token_run, tmp_path):
     ):
         os.close(terminal)
         out = b""
-        while b"partial." not in out:
+        while b"reproduce" not in out:
             out += os.read(screen, 4096)
     os.close(screen)
     assert re.findall(rb"\x1b\[1m(.*?)\x1b", out) == [b"27.00", b".570"] * 6
