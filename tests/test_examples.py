@@ -61,9 +61,9 @@ def test_a_method_and_a_suite_of_ones_own(python, tmp_path):
     assert "Ours" in python("-m", "bench", "run", "--suite", "examples/my_suite.yaml", "steps=2")
 
 
-def test_own_scans(python):
+def test_own_scans(python, tmp_path):
     out = python("examples/own_scans.py")
-    assert "supervised on own data, 1 image," in out
+    assert "supervised on own data, 1 image," in (tmp_path / "runs/own_scans/tables/table1.md").read_text("utf-8")
     assert "series-" in out
 
 

@@ -59,7 +59,8 @@ def _sections(tables: Sequence[Table], width: int, styled: bool) -> Iterator[lis
     """The lines of each table: its caption, its cells, and those of its notes that no earlier table had."""
     said: set[str] = set()
     for table in tables:
-        blocks, notes = [], list(table.notes)
+        blocks: list[list[Text]] = []
+        notes = list(table.notes)
         if grids := _orientations(table):
             grid, blocks = _fitted(grids, width, styled)
             notes.insert(0, _legend(table, grid, styled))

@@ -82,7 +82,8 @@ def test_tables_of_release_0_2_0_lose_the_name_of_the_users_folder(cli, tmp_path
     record["weights"]["model.safetensors"]["summary"] = "supervised on Jane_Doe"
     run.write(run.rows().assign(dataset="Jane_Doe"), run.curves(), record)
     status, out, _ = cli("tables", "run")
-    assert (status, "Doe" in out, "2 test images of own data" in out) == (0, False, True)
+    shown = " ".join(out.split()) + (run.path / "tables/table.md").read_text(encoding="utf-8")
+    assert (status, "Doe" in shown, "2 test images of own data" in shown) == (0, False, True)
 
 
 def test_what_people_share_holds_no_name_or_path_of_the_users(cli, tiny, tmp_path, scans):
