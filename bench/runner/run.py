@@ -111,7 +111,7 @@ class Run:
             images = {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())}
             ownership.keep_only(folder.path / "images", images)
             tables = write_tables(folder)
-            if not worker.quiet:
+            if not self.worker.quiet:
                 print_tables(tables, screenful=True)
             _draw(folder, config.figures, self.cells[0].truths[:2])
             return folder.rows()
