@@ -5,14 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from bench.reporting.captions import caption, timed_on
-from bench.reporting.cells import DASH, SHORT, TIED, UNCONVERGED, Figure, Heading, Table, Value, legend, plain
+from bench.reporting.arrange import arrange
+from bench.reporting.captions import caption
+from bench.reporting.cells import DASH, SHORT, Table, legend, plain
 from bench.reporting.comparable import comparable
-from bench.reporting.conventions import METRICS, in_convention
+from bench.reporting.conventions import in_convention
 from bench.reporting.intervals import intervals_table, tied_with_best
 from bench.reporting.layout import Layout
 from bench.reporting.means import FLAGS, cell_means
 from bench.reporting.names import HEADINGS, headings, named
+from bench.reporting.notes import NOT_MEASURED, PUBLISHED, UNLIKE, details, how_to_read, partial_notes, warnings
 from bench.reporting.paired_tests import paired_tests_table
 from bench.reporting.published import published_cells
 from bench.reporting.summary import summary_tables
@@ -33,74 +35,12 @@ def _row_dimensions(rows: pd.DataFrame, layout: Layout) -> list[str]:
     return chosen
 
 
-def _figure(cell: Mapping[str, Any], metric: str, with_deviation: bool) -> Figure:
-    digits = 2 if cell["published"] else METRICS[metric].digits
-
-    def printed(value: float) -> str:
-        if pd.isna(value):
-            return DASH
-        return f"{value:.{digits}f}" if metric == "psnr" else f"{value:.{digits}f}".removeprefix("0")
-
-    text = printed(cell[metric])
-    if with_deviation and pd.notna(cell[f"{metric}_sd"]):
-        text += f" ± {printed(cell[f'{metric}_sd'])}"
-    return Figure(text, cell[f"{metric}_rank"])
-
-
-def _value(cell: Mapping[str, Any] | None, layout: Layout) -> Value:
-    if cell is None or not cell["ok"]:
-        return plain("failed" if cell and cell["failed"] else DASH)
-    figures = tuple(_figure(cell, metric, layout.sd) for metric in layout.shown_metrics)
-    marks = {"unconverged": UNCONVERGED, "short": SHORT, "tied": TIED}
-    return Value(figures, "".join(mark for flag, mark in marks.items() if cell[flag]))
-
-
-def _extra(kind: str, cells: pd.DataFrame, first: pd.DataFrame) -> tuple[str, Value]:
-    """A column that sums up a table's row. ``gain`` is over the first row."""
-    heading, text = {
-        "parameters": ("Parameters", "{:,.0f}"),
-        "seconds": ("Seconds", "{:.2f}"),
-        "gain": ("Mean gain", "{:+.2f}"),
-    }[kind]
-    values = (cells.psnr - first.psnr if kind == "gain" else cells[kind]).where(cells.ok & ~cells.published)
-    return heading, plain(DASH if values.isna().any() else text.format(values.mean()))
-
-
-def _grouped(headings: list[Heading]) -> list[Heading]:
-    """In order of first appearance, with those that share their outer levels side by side."""
-    order: dict[Heading, int] = {}
-    for heading in headings:
-        for depth in range(len(heading)):
-            order.setdefault(heading[: depth + 1], len(order))
-    return sorted(dict.fromkeys(headings), key=lambda h: [order[h[: depth + 1]] for depth in range(len(h))])
-
-
 def _with_published(means: pd.DataFrame, printed: pd.DataFrame) -> pd.DataFrame:
     """The paper's figures join the measured ones, without marks or ranks."""
     unmarked = dict.fromkeys((*FLAGS, "tied"), False)
     unranked = {name: 0 for name in means if name.endswith("_rank")}
     quoted = printed.assign(group="Published", published=True, ok=True, **unmarked, **unranked)
     return pd.concat([means, quoted], ignore_index=True)
-
-
-def _grid(
-    means: pd.DataFrame, down: list[str], across: list[str], layout: Layout
-) -> tuple[list[Heading], list[tuple[Heading, list[Value]]]]:
-    """The headings of the columns, and each row's heading and values."""
-    cells = {}
-    for cell in means.to_dict("records"):
-        cells[tuple(cell[name] for name in down), tuple(cell[name] for name in across)] = cell
-    stubs = _grouped([stub for stub, _ in cells])
-    columns = _grouped([column for _, column in cells])
-    body = [(stub, [_value(cells.get((stub, column)), layout) for column in columns]) for stub in stubs]
-    for kind in layout.extras:
-        by_row = {stub: group.set_index(across) for stub, group in means.groupby(down)}
-        for stub, values in body:
-            heading, value = _extra(kind, by_row[stub], by_row[stubs[0]])
-            values.append(value)
-        blanks = ["" for _ in across[1:]]
-        columns.append((*blanks, heading))
-    return columns, body
 
 
 def _numbers(means: pd.DataFrame, dimensions: list[str], layout: Layout) -> pd.DataFrame:
@@ -118,6 +58,14 @@ def _numbers(means: pd.DataFrame, dimensions: list[str], layout: Layout) -> pd.D
     return numbers
 
 
+def _is_shown(means: pd.DataFrame, place: list[str]) -> pd.Series:
+    """For each cell: whether any method in its setting has figures or has failed. If none has, all are shown."""
+    was_tried = means.ok | means.failed
+    if not was_tried.any():
+        return pd.Series(True, means.index)
+    return was_tried.groupby([means[dimension] for dimension in place]).transform("any")
+
+
 def _table(
     name: str, layout: Layout, rows: pd.DataFrame, run: pd.DataFrame, record: Mapping[str, Any], published: bool
 ) -> Table:
@@ -132,28 +80,37 @@ def _table(
     if layout.ties and ranked and "label" in means:
         means["tied"] = tied_with_best(alike, means, dimensions)
 
-    text = caption(layout, rows, record)
+    is_shown = _is_shown(means, place)
+    shown, shown_rows = means[is_shown], rows.merge(means.loc[is_shown, place].drop_duplicates())
+    notes = partial_notes(means, is_shown, place)
     if not alike.status.equals(rows.status):
-        text += " A method that lacks some of the scans that its rivals have is a dash."
-    if "seconds" in layout.extras:
-        text += f" {timed_on(rows)}"
+        notes.append(UNLIKE)
 
     suite, labels = record["config"]["suite"], None if published else layout.published
-    printed = published_cells(suite, name.removesuffix("_redrawn"), means[place].drop_duplicates(), labels)
+    printed = published_cells(suite, name.removesuffix("_redrawn"), shown[place].drop_duplicates(), labels)
     if len(printed) and "label" in means and layout.convention == "image":
-        means = _with_published(means, printed)
-        text += " Published figures are those of AdaptNet's paper, on its own images and weights, and are not ranked."
+        means, shown = _with_published(means, printed), _with_published(shown, printed)
+        notes.append(PUBLISHED)
 
-    is_grouped = across == ["label"] and means.group.nunique() > 1
-    columns, body = _grid(means, down, ["group", "label"] if is_grouped else across, layout)
+    methods_across = across == ["label"]
+    is_grouped = methods_across and shown.group.nunique() > 1
+    columns, body = arrange(shown, down, ["group", "label"] if is_grouped else across, layout)
+    if not notes and any(value == plain(DASH) for _, values in body for value in values):
+        notes.append(NOT_MEASURED)
+    marks = legend(body, SHORT if shown.short[shown.ok].any() else "")
     return Table(
         name,
-        caption=text + legend(body),
+        caption=caption(layout, shown_rows, record),
         stub=tuple(headings(rows)[dimension] for dimension in down),
         columns=columns,
         rows=body,
         means=_numbers(means, dimensions, layout),
+        notes=[*marks, *notes, *warnings(layout, shown_rows, record)],
+        details=details(layout, shown_rows, record),
+        reading=how_to_read(layout, shown_rows),
+        metrics=tuple(metric.upper() for metric in layout.shown_metrics),
         ranked=any(means[f"{metric}_rank"].any() for metric in layout.shown_metrics),
+        methods_across=methods_across and not layout.extras,
         grouped=is_grouped,
         intervals=intervals,
     )
