@@ -27,9 +27,11 @@ ACTIVATIONS_PER_PIXEL = 3 * 12 * 8 * 32  # two passes of the backbone are kept f
 
 
 class Engine(EngineChoice):
-    """``plain``: one image at a time, eager fp32. ``compiled``: the same under autocast and ``torch.compile``.
-    ``fast``: whole batches through `bench.kernels`; or, for a network that those do not cover, one image at a time
-    with `bench.models.precision`.
+    """How networks are computed, as in ``Engine(name="fast", precision="auto")``. docs/performance.md compares them.
+
+    ``plain`` takes one image at a time, in eager fp32. ``compiled`` does the same under autocast and ``torch.compile``.
+    ``fast`` takes whole batches through our own kernels; a network that those do not cover goes one image at a time,
+    with faster convolutions.
 
     ``precision="auto"`` is bf16 where the hardware has it, else fp32. Parameters, optimiser state, images and physics
     are always fp32.

@@ -68,7 +68,11 @@ def _as_method(plain: type) -> type[Method]:
 
 
 def register(name: str) -> Callable[[C], C]:
-    """Make a class with ``adapt`` available under ``name``. Subclass `bench.Method` to get typed, checked options."""
+    """A decorator that makes a class with ``adapt`` available under ``name``, to `get_method` and to suites.
+
+    The options of a plain class are its constructor's arguments. Those of a `bench.Method` are its annotated
+    attributes. docs/own-methods.md has examples.
+    """
 
     def decorate(cls: C) -> C:
         if not hasattr(cls, "adapt"):
@@ -149,7 +153,10 @@ def method_class(name: str) -> type[Method]:
 
 
 def get_method(name: str, /, **options: Any) -> Method:
-    """The method ``name`` with these options over its tuned defaults; docs/methods.md lists them."""
+    """The method ``name``, ready for its ``adapt``. docs/methods.md lists the methods and their options.
+
+    An option that is not given takes its tuned default. An unknown one is refused.
+    """
     return tuned_method(name, None, options)
 
 

@@ -16,7 +16,7 @@ UNEVEN_DRAWS = (
 
 
 class Streams:
-    """Draws batches in which row ``i`` depends on ``seeds[i]`` alone.
+    """Random numbers for a batch, in which those of image ``i`` depend on ``seeds[i]`` alone, and not on the batch.
 
     ``purpose`` is hashed into the seeds, so a method that is given the seed of a measurement does not replay its noise.
     Numbers are always drawn on the CPU, so that every device gets the same ones.

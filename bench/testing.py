@@ -57,10 +57,10 @@ def _score(image: Tensor, truth: Tensor) -> float:
 
 
 def example(modality: str) -> tuple[Tensor, Tensor, Any]:
-    """Three small real images, their measurements and the physics.
+    """Three bundled images of 24x24, their measurements and the physics, as ``x, y, physics``.
 
     For ``mri`` each image has its own mask. For ``sense`` it also has a phase, and its own maps of three coils.
-    For ``linear`` the physics is deepinv's own inpainting.
+    ``ct`` has 12 views, and for ``linear`` the physics is deepinv's own inpainting.
     """
     dataset = open_dataset("builtin:sample")
     x = torch.from_numpy(np.stack([dataset.image(s, SIZE) for s in dataset.samples("test", len(SEEDS))]))[:, None]
@@ -99,7 +99,7 @@ def check_method(
 ) -> None:
     """Raise an AssertionError that names the first promise which the registered method ``name`` breaks.
 
-    It takes a few steps on small images, on the ``modalities`` that it supports, with ``model`` or a `stand_in`.
+    It takes a few steps on small images, on the ``modalities`` that it supports, with ``model`` or a stand-in.
     Add ``linear`` to them to try it on a physics of deepinv's too, and ``sense``, with a two-channel ``model``, for
     complex multi-coil MRI. With ``groups``, a method that fits groups must also keep them apart.
     """

@@ -1,4 +1,4 @@
-"""Self-supervised losses. Each returns one value an image, and none can see a clean image."""
+"""Self-supervised losses of a network ``f``. Each returns one value an image, and none can see a clean image."""
 
 import torch
 import torch.nn.functional as F
@@ -87,6 +87,7 @@ def rotated(x: Tensor, angles: Tensor) -> Tensor:
 
 
 def randomly_rotated(x: Tensor, streams: Streams) -> Tensor:
+    """Each image turned by a random angle."""
     return rotated(x, 2 * torch.pi * torch.special.ndtr(streams.normal(x[:, 0, 0, :1]))[:, 0])
 
 

@@ -59,6 +59,7 @@ class State:
 
     @classmethod
     def load(cls, path: str | Path) -> "State":
+        """Read a file that `save` wrote. No code is run."""
         try:
             with safe_open(Path(path).expanduser(), "pt") as file:
                 record = _Record.model_validate_json((file.metadata() or {})[KEY])

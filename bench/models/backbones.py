@@ -164,7 +164,11 @@ def open_backbone(description: Description) -> OwnBackbone:
 def load_backbone(
     description: Description, *, device: str | torch.device = "cpu", precision: str = "auto", engine: str = "fast"
 ) -> nn.Module:
-    """Any backbone, frozen: what `bench.load_model` takes, or the user's own code as for `open_backbone`."""
+    """Load any backbone, frozen. Unlike `bench.load_model`, it runs the code that ``description`` names.
+
+    ``description`` is a name or a checkpoint, ``"file.py:function"``, or a mapping with a Hydra ``_target_``, as in
+    docs/own-models.md. The other arguments are those of `bench.load_model`.
+    """
     if names_code(description):
         return open_backbone(description).load(device=device, precision=precision, engine=engine)
     return load_model(str(description), device=device, precision=precision, engine=engine)

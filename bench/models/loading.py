@@ -66,10 +66,10 @@ def read_weights(path: Path) -> Any:
 def load_model(
     name: str | Path, *, device: str | torch.device = "cpu", precision: str = "auto", engine: str = "fast"
 ) -> Network:
-    """Load a model by name or path, frozen. No pickled code is run.
+    """Load a shipped model by its name in docs/models.md, or a checkpoint by its path. No pickled code is run.
 
-    A backbone is called as ``model(y, physics)`` and a denoiser as ``model(x)``, in plain fp32. ``precision`` and
-    ``engine`` name the `bench.Engine` that methods use for it when ``adapt`` is given none.
+    It comes frozen. A backbone is called as ``model(y, physics)`` and a denoiser as ``model(x)``, in plain fp32.
+    ``precision`` and ``engine`` name the `bench.Engine` that methods use for it when ``adapt`` is given none.
     """
     chosen = validated(EngineChoice, {"name": engine, "precision": precision}, "load_model")
     path = model_path(name)

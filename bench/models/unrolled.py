@@ -14,7 +14,7 @@ from bench.physics.linear import Map, per_image
 
 
 class Stage(nn.Module):
-    """``z = x - step * gradient(x)``, then ``z + cnn(z)``."""
+    """One round of an unrolled network: a gradient step ``z = x - step * gradient(x)``, then ``z + cnn(z)``."""
 
     per_image = True
 

@@ -22,8 +22,9 @@ Images = slice | list[int]  # some images of a batch
 class Physics(LinearPhysics):
     """A deepinv ``LinearPhysics`` on (B, channels, H, W) images that also knows its noise and its null space.
 
-    Measurements are compared in the metric ``W`` of `weigh`, chosen so that ``A^H W A`` is close to a projection.
-    Step sizes and loss weights then mean the same for every modality.
+    ``A(x)`` scans images without noise, and ``A_adjoint(y)`` is its adjoint. Measurements are compared under a weighting
+    ``W``, which `weigh` applies. It is chosen so that ``A^H W A`` is close to a projection, and step sizes and loss
+    weights then mean the same for every modality.
     """
 
     modality: str
@@ -69,7 +70,7 @@ class Physics(LinearPhysics):
         return (y + noise, y) if self.noiseless else (y + alpha * noise, y - noise / alpha)
 
     def start(self, y: Tensor) -> Tensor:
-        """The image that a network starts from."""
+        """The image that a network starts from: zero-filling in MRI, and filtered back-projection in CT."""
         return self.A_adjoint(y)
 
     def restrict(self, y: Tensor) -> Tensor:
@@ -81,7 +82,7 @@ class Physics(LinearPhysics):
         return y
 
     def misfit(self, x: Tensor, y: Tensor) -> Tensor:
-        """``|Ax - y|²`` in the metric ``W``, for each image."""
+        """How far each image is from explaining its measurement: ``|Ax - y|²``, weighted by ``W``."""
         residual = self.A(x) - y
         return dot(residual, self.weigh(residual))
 
@@ -90,7 +91,7 @@ class Physics(LinearPhysics):
         return self.A_adjoint(self.weigh(self.A(x)))
 
     def gradient(self, y: Tensor) -> Map:
-        """The map ``x -> A^H W (Ax - y)``: half the gradient of `misfit`."""
+        """A function that gives half the gradient of `misfit` at an image ``x``, which is ``A^H W (Ax - y)``."""
         back = self.A_adjoint(self.weigh(y))
         return lambda x: self.normal(x) - back
 

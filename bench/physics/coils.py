@@ -18,8 +18,9 @@ def birdcage_maps(coils: int, size: tuple[int, int]) -> Tensor:
 
 
 class CoilMRI(MRI):
-    """``y_c = mask * F(maps_c * x) + noise``. ``y`` is (B, 2 coils, H, W): all real parts, then all imaginary parts.
+    """MRI of real images with several coils: ``y_c = mask * F(maps_c * x) + noise``.
 
+    ``y`` is (B, 2 coils, H, W): all real parts, then all imaginary parts. The other arguments are those of `MRI`.
     ``maps`` is complex, (coils, H, W) or (B, coils, H, W), and its squared magnitudes sum to at most 1 at each pixel.
     """
 

@@ -48,7 +48,9 @@ def _degrees(views: int | None, angles: ArrayLike | None) -> tuple[float, ...]:
 
 
 class CT(Physics):
-    """``y = -log(counts / i0) / mu`` with ``counts = Poisson(i0 exp(-mu R x)) + N(0, electronic²)``, at least 1.
+    """Parallel-beam CT with the noise of counting photons.
+
+    ``y = -log(counts / i0) / mu`` with ``counts = Poisson(i0 exp(-mu R x)) + N(0, electronic²)``, at least 1.
 
     ``y`` is (B, 1, views, detectors) and estimates the line integrals ``A x = R x`` in pixels.
 

@@ -18,8 +18,12 @@ from bench.streams import Streams
 def make_mask(kind: str | Path, size: tuple[int, int], ratio: float = 0.25, seed: int = 0) -> Tensor:
     """An (H, W) mask of zeros and ones with the centre of k-space in the middle.
 
-    ``kind`` is ``gaussian``, ``radial``, ``poisson``, ``uniform``, fastMRI's ``equispaced`` or ``random_lines``, or the
-    path of a file, which fixes the ratio itself.
+    Args:
+        kind: ``gaussian``, ``radial``, ``poisson``, ``uniform``, fastMRI's ``equispaced`` or ``random_lines``, or the
+            path of a file, which fixes the ratio itself. docs/physics.md describes each.
+        size: the image's height and width.
+        ratio: the share of k-space that is sampled; 0.25 is fourfold acceleration.
+        seed: the same seed gives the same mask.
     """
     return torch.from_numpy(sampling_mask(kind, size, ratio, seed)).float()
 
@@ -34,7 +38,7 @@ def _filter(x: Tensor, response: Tensor) -> Tensor:
 
 
 class MRI(Cartesian):
-    """``y = mask * F x + noise``, with ``F`` the centred orthonormal FFT and ``x`` real.
+    """MRI of real images with one coil: ``y = mask * F x + noise``, with ``F`` the centred orthonormal FFT.
 
     ``y`` is (B, 2, H, W): the real and imaginary parts, zero where nothing was sampled.
 

@@ -15,7 +15,9 @@ from bench.physics.fourier import PLANE, as_complex, centred_ifft
 
 
 class SENSE(Cartesian, MultiCoilMRI):
-    """``y_c = mask * F(sum over sets s of coil_maps_sc * x_s) + noise``, with ``F`` the centred orthonormal FFT.
+    """MRI of complex images with several coils, as a real scanner measures them.
+
+    ``y_c = mask * F(sum over sets s of coil_maps_sc * x_s) + noise``, with ``F`` the centred orthonormal FFT.
 
     ``x`` is (B, 2, H, W), the real and imaginary parts; each further set of maps adds two channels. ``y`` is
     (B, 2, coils, H, W), and zero where nothing was sampled.
