@@ -21,12 +21,12 @@ def _decibels(errors: np.ndarray) -> float:
 
 
 def psnr(image: np.ndarray, truth: np.ndarray) -> float:
-    """PSNR in dB."""
+    """The PSNR in dB of one (H, W) NumPy image, clipped to [0, 1], against a truth of peak 1."""
     return _decibels(_clipped(image) - truth)
 
 
 def ssim(image: np.ndarray, truth: np.ndarray) -> float:
-    """scikit-image's SSIM, with its default 7x7 window."""
+    """scikit-image's SSIM, with its default 7x7 window. The images are as for `psnr`."""
     return float(structural_similarity(_clipped(image), truth.astype(np.float64), data_range=1))
 
 

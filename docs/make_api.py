@@ -55,22 +55,17 @@ SECTIONS = {
         "testing.example",
     ],
 }
+HANDED_OVER = ("State", "Problem", "data.datasets.Dataset")  # classes that a user gets, and never constructs
 OTHERS = "Building blocks"  # every public name that no section above has
 
 
 def call(name: str, function: Any) -> str:
-    """How it is called, without the annotations."""
-    parameters = [
-        parameter.replace(annotation=parameter.empty, default=_shown(parameter.default))
-        for parameter in inspect.signature(function).parameters.values()
-        if parameter.name != "self"
-    ]
-    return f"`{name}{inspect.Signature(parameters)}`".replace("=Ellipsis", "=...")
-
-
-def _shown(default: Any) -> Any:
-    """A function or a class as a default would print its address or its private module."""
-    return ... if callable(default) and default is not inspect.Parameter.empty else default
+    """How it is called, without the annotations. A default that is a function or a class is shortened."""
+    parameters = inspect.signature(function).parameters.values()
+    bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters if each.name != "self"])
+    text = re.sub(r"<function .+? at 0x\w+>", "...", str(bare))
+    text = re.sub(r"<class '[\w.]*?(\w+)'>", r"\1", text)
+    return f"`{name}{text}`"
 
 
 def prose(thing: Any) -> str:
@@ -93,7 +88,7 @@ def entry(line: str) -> Iterator[str]:
         yield prose(thing)
         yield "\n".join(_summaries(thing))
     elif inspect.isfunction(thing) or inspect.isclass(thing):
-        if inspect.isfunction(thing) or "__init__" in vars(thing):
+        if inspect.isfunction(thing) or ("__init__" in vars(thing) and name not in HANDED_OVER):
             yield call(thing.__name__, thing)
         yield prose(thing)
     else:

@@ -1,5 +1,6 @@
 """The README and the manual: their snippets run, their commands parse, and their links lead somewhere."""
 
+import functools
 import json
 import re
 import runpy
@@ -33,10 +34,11 @@ KEYS = {"train": Recipe, "reconstruct": Request, "reproduce": reproduce.Keys, "s
 SYNOPSIS = re.compile(r"\[(--|key=)")  # a command with optional parts in brackets, which is not to be typed
 
 
+@functools.cache
 def tokens(page):
     """Those of its blocks and of the text within them."""
-    for block in MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8")):
-        yield from (block, *(block.children or ()))
+    blocks = MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
+    return [token for block in blocks for token in (block, *(block.children or ()))]
 
 
 def snippets(page):
@@ -62,13 +64,13 @@ def links(page):
 
 def anchors(page):
     """As GitHub makes them from the headings."""
-    found = list(tokens(page))
+    found = tokens(page)
     headings = (found[index + 1].content for index, token in enumerate(found) if token.type == "heading_open")
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def each_page_with(content):
-    return pytest.mark.parametrize("page", filter(content, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+    return pytest.mark.parametrize("page", list(filter(content, PAGES)), ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @pytest.fixture
@@ -119,14 +121,10 @@ def test_the_commands_have_real_flags_suites_keys_and_methods(page, own_registry
             check_command(command)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@each_page_with(tokens)
 def test_the_links_lead_somewhere(page):
-    broken = [
-        f"{path}#{anchor}"
-        for path, anchor in links(page)
-        if not path.exists() or (anchor and anchor not in anchors(path))
-    ]
-    assert broken == []
+    assert [path for path, _ in links(page) if not path.exists()] == []
+    assert [(path.name, anchor) for path, anchor in links(page) if anchor and anchor not in anchors(path)] == []
 
 
 def test_the_index_lists_every_page():

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class BatchedMethod(Method):
-    """Subclasses write `solve`. The batch size follows from free memory, and halves if that runs out."""
+    """A method that writes `solve` for one batch. The batch size follows free memory, and halves if that runs out."""
 
     def solve(self, model: Any, problem: Problem) -> Tensor | Result:
         """Reconstruct one batch. Gradients are off, except inside `Problem.fit`."""

@@ -32,7 +32,7 @@ def _backbone(model: nn.Module | None) -> str:
 
 
 class FittedMethod(BatchedMethod):
-    """Subclasses write `network` and `learn`, and may write `answer`. Groups and saved states follow from those.
+    """A method that writes `network`, `learn` and perhaps `answer`. It can then fit groups, and save its fits.
 
     All that `learn` passes to `answer` must be in the moving parameters of the network.
     """

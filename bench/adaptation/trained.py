@@ -10,7 +10,7 @@ from bench.adaptation.problem import Problem
 
 
 class Trained(BatchedMethod):
-    """Subclasses declare the ``recipe`` and what it ``needs``. The answer is one pass.
+    """A method that is one pass of a network of its own. It declares its ``recipe``, and the network that it ``needs``.
 
     Attributes:
         training: changes to the recipe, such as fewer steps or a smaller shape.

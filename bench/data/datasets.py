@@ -38,10 +38,11 @@ class Sample:
 
 
 class Dataset:
-    """A card and, for files in a folder of the user's, the path that they are under and the array to take from each.
+    """The slices of a data set, as `open_dataset` returns them. Files are read when they are needed.
 
     ``name`` goes into results. ``origin`` is the card, folder or file that the user passed, and is None for a built-in
-    set; it may name a patient, so it is for the terminal alone.
+    set; it may name a patient, so it is for the terminal alone. For a folder of the user's, ``root`` is the path that
+    the files are under, and ``key`` the array to take from each.
     """
 
     is_raw = False  # whether it hands over measured k-space
@@ -139,7 +140,7 @@ class Dataset:
         return self._volume(sample.path)[sample.index]
 
     def image(self, sample: Sample, size: tuple[int, int] | None = None) -> np.ndarray:
-        """The slice as float32 in [0, 1] with peak 1, at ``size`` or else at the card's."""
+        """The slice as an (H, W) NumPy array in [0, 1] with peak 1, at ``size`` or else at the card's."""
         return to_image(self._plane(sample), self.card, size or self.card.size)
 
     def takes_magnitudes(self, sample: Sample) -> bool:
@@ -217,8 +218,9 @@ def _locate(spec: str) -> Dataset:
 
 
 def open_dataset(spec: str, raw: bool = False) -> Dataset:
-    """A name, ``NAME:PATH`` for the user's copy of a licensed set, or the path of a card, a file or a folder.
+    """Open one of the data sets of docs/data.md, or the user's own scans.
 
+    ``spec`` is a name, ``NAME:PATH`` for a copy of a licensed set, or the path of a card, a file or a folder.
     With ``raw``, or where the card has the field ``kspace``, the files are read as measured k-space.
     """
     from bench.data.raw import RawDataset  # a subclass of Dataset

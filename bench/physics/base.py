@@ -22,9 +22,9 @@ Images = slice | list[int]  # some images of a batch
 class Physics(LinearPhysics):
     """A deepinv ``LinearPhysics`` on (B, channels, H, W) images that also knows its noise and its null space.
 
-    ``A(x)`` scans images without noise, and ``A_adjoint(y)`` is its adjoint. Measurements are compared under a weighting
-    ``W``, which `weigh` applies. It is chosen so that ``A^H W A`` is close to a projection, and step sizes and loss
-    weights then mean the same for every modality.
+    ``A(x)`` scans images without noise, and ``A_adjoint(y)`` is its adjoint. Measurements are compared under a
+    weighting ``W``, which `weigh` applies. It is chosen so that ``A^H W A`` is close to a projection, and step sizes
+    and loss weights then mean the same for every modality.
     """
 
     modality: str
