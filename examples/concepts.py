@@ -42,7 +42,7 @@ panels = {
 
 figure = Figure((7.8, 8.4), dpi=90, layout="constrained")
 for axes, (title, image) in zip(figure.subplots(3, 3).flat, panels.items(), strict=True):
-    axes.imshow(image[0, 0], cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+    axes.imshow(image[0, 0].numpy(), cmap="gray", vmin=0, vmax=1, interpolation="nearest")
     axes.set_title(title, fontsize=9.5)
     axes.set_axis_off()
 
