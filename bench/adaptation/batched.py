@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 class BatchedMethod(Method):
-    """Subclasses write `solve`. The batch size follows from free memory, and halves if that runs out.
+    """A method that writes `solve` for one batch. The batch size follows free memory, and halves if that runs out.
 
     ``reuses_steps`` declares that its loss reads nothing that changes from batch to batch, but through the variables
     that it closes over. If those all came from the problem, a GPU replays one graph for all batches of one shape.

@@ -20,7 +20,7 @@ NOISE_FLOOR = 0.01  # lower levels all look much alike to it
 
 
 class Stage(nn.Module):
-    """``z = x - step * gradient(x)``, then ``z + cnn(z)``."""
+    """One round of an unrolled network: a gradient step ``z = x - step * gradient(x)``, then ``z + cnn(z)``."""
 
     per_image = True
 

@@ -131,4 +131,6 @@ def details(layout: Layout, rows: pd.DataFrame, record: Mapping[str, Any]) -> li
         notes.append(f"Not trained: {in_words(untrained)}.")
     if left_out := record["config"].get("leave_out"):
         notes.append(f"Left out of this run: {', '.join(left_out)}.")
+    if any(not record["config"]["parts"].get(part, {}).get("prepare", True) for part in rows.part.unique()):
+        notes.append("With prepare=false, methods get the coils as measured and are scored on their own output.")
     return notes
