@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bench.adaptation import losses as losses
+    from bench.adaptation import validation as validation
     from bench.adaptation.batched import BatchedMethod as BatchedMethod
     from bench.adaptation.equilibrium import Equilibrium as Equilibrium
     from bench.adaptation.fitted import FittedMethod as FittedMethod
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from bench.physics.mri import MRI as MRI
     from bench.physics.mri import make_mask as make_mask
     from bench.physics.sense import SENSE as SENSE
+    from bench.physics.strips import strips as strips
     from bench.reconstruction.reconstruct import reconstruct as reconstruct
     from bench.registry import get_method as get_method
     from bench.registry import register as register
@@ -81,10 +83,12 @@ _HOMES = {
     "run": "runner.run",
     "sparsity": "physics.sparsity",
     "stages_of": "models.unrolled",
+    "strips": "physics.strips",
     "tune": "tuning.tune",
     "untrained": "models.untrained",
+    "validation": "adaptation.validation",
 }
-_MODULES = ("flips", "linear", "losses", "sparsity", "untrained")
+_MODULES = ("flips", "linear", "losses", "sparsity", "untrained", "validation")
 __all__ = list(_HOMES)
 
 

@@ -1,20 +1,20 @@
 """Auto: adapts quickly through all four flips, and keeps only as much of the change as the scan supports.
 
-Our own method; docs/auto.md has its results. It has no setting to choose.
+Our own method; docs/auto.md explains it. It has no setting to choose.
 
-Dials      Each stage gets three numbers that all start at no effect: the scale at which its CNN sees the image, the
-           strength of its residual, and a further gradient step. Three more move all stages together. These few take
-           large steps, and so undo a change of noise level within tens of steps.
-Fit        Dials, step sizes, biases and weights move together, at rates that fall linearly to zero. Each step reads the
-           scan through the next flip. Four steps in five take `bench.losses.range_loss`; the fifth reconstructs a
-           simulated scan of the rotated running estimate, which reaches the null space.
-Blend      The answer lies between the frozen and the adapted network, each averaged over the flips; see `Auto.answer`.
-
-A group shares one fit, in which the rotated estimate is the latest output. Each slice then has a blend of its own.
+Split      The scan is divided once into a part that is fitted and a part that judges the fit. Complex multi-coil
+           k-space, whose noise level is seldom known well, is divided by samples. Other scans are divided by noise.
+Dials      A few numbers that take large steps, and so undo a change of noise level within tens of steps. `general` has
+           its own. A network of stages gets three for each stage, and three for all; see `turned_by`.
+Fit        Dials, biases and weights move together, at rates that fall linearly to zero. Each step reads the scan
+           through the next flip. The fit stops when the judging part has seen no progress for a while.
+Blend      The parameters keep that share of their change which the judging part likes best, which may be none.
+Answer     The mean over the flips.
 """
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, Literal
 
 import torch
@@ -23,13 +23,22 @@ from torch import Tensor, nn
 
 import bench
 
-RATES = {"shared_dials": 270, "dials": 67, "step": 67, "bias": 6}  # in units of the weights' rate
-ALPHA = 0.5
+Errors = Callable[[], Tensor]  # one value an image
+
+EVERY, PATIENCE = 10, 4  # the steps from one judgement to the next, and the judgements without progress that end a fit
+SHARES = (0, 0.25, 0.5, 0.75, 1)
+
+# Rates are in units of the option lr, by the last part of a parameter's name.
+NOISE_RATES = {"shared_dials": 270, "dials": 67, "step": 67, "bias": 6}
+ALPHA = 0.4
 PERIOD = 5  # of the steps on a rotated estimate
 MEMORY = 0.8  # of the running estimate
-HALF_TRUSTED = 7  # a change of this many times the flips' own disagreement is taken by half
 
-dot, per_image, energy = bench.linear.dot, bench.linear.per_image, bench.losses.energy
+SAMPLE_RATES = {"shared_dials": 200, "dials": 100, "share": 20, "bias": 6}
+JUDGING_SHARE, LOSS_SHARE = 0.08, 0.2
+STRIP = 32  # pixels along the readout
+
+per_image, energy = bench.linear.per_image, bench.losses.energy
 
 
 def turned_by(dials: Tensor, stage: bench.Stage, x: Tensor, gradient: bench.linear.Map) -> Tensor:
@@ -68,58 +77,70 @@ class Auto(bench.FittedMethod):
         has_dials = self.without != "dials" and bench.stages_of(model)
         return problem.copy(WithDials(model) if has_dials else model, lambda name: True, if_used=True)
 
-    def _outputs(self, network: nn.Module, y: Tensor, physics: bench.Physics) -> Tensor:
-        """One for each flip, stacked."""
-        turning = bench.flips.in_turn(network)
-        return torch.stack([turning(y, physics) for _ in range(1 if self.without == "flips" else 4)])
+    def pieces(self, y: Tensor, physics: bench.Physics) -> tuple[Tensor, bench.Physics] | None:
+        return bench.strips(y, physics, STRIP) if isinstance(physics, bench.SENSE) else None
 
-    def learn(self, network: nn.Module, model: Any, problem: bench.Problem) -> None:
-        """Both kinds of step are one pass with the same operators, so that a GPU can replay them as one graph."""
-        y, physics, streams = problem.y, problem.physics, problem.streams
-        count = y.new_zeros(())
-        estimate = self._outputs(problem.frozen(model), y, physics).mean(0)
+    def planned_passes(self) -> tuple[float, float]:
+        return 3 * self.steps, 4
+
+    def learn(self, network: nn.Module, model: Any, problem: bench.Problem) -> list[dict[str, float]]:
+        by_samples = isinstance(problem.physics, bench.SENSE)
+        loss, error = self._by_samples(network, problem) if by_samples else self._by_noise(network, model, problem)
+        rates = SAMPLE_RATES if by_samples else NOISE_RATES
+        shrinking = bench.validation.Shrinking(network)
+        stop = None if self.without == "blend" else bench.EarlyStop(network, problem.y, PATIENCE)
+        problem.fit(
+            network,
+            loss,
+            steps=self.steps,
+            lr=lambda name: self.lr * rates.get(name.rpartition(".")[2], 1),
+            decay=True,
+            betas=(0.9, 0.95),
+            stop=stop,
+            validation=error,
+            every=EVERY,
+        )
+        if not stop:
+            return [{"adapted_share": 1}] * len(problem.y)
+        shares = shrinking.keep_best(SHARES, lambda: problem.validate(error), problem.y)
+        ends = torch.where(stop.stopped, (stop.best + PATIENCE) * EVERY, self.steps).clamp_max(self.steps).tolist()
+        return [{"adapted_share": share, "stopped_at": int(end)} for share, end in zip(shares, ends, strict=True)]
+
+    def _turn(self, count: Tensor) -> Tensor:
+        """The flip of the next step, which it counts."""
+        return (count.add_(1) - 1) * (self.without != "flips")
+
+    def _by_samples(self, network: nn.Module, problem: bench.Problem) -> tuple[Errors, Errors]:
+        """The loss and the judge's error, both of which predict samples that the network was not given."""
+        split, count = bench.validation.HeldOutSamples(problem, JUDGING_SHARE), problem.y.new_zeros(())
+        return lambda: split.loss(network, LOSS_SHARE, self._turn(count)), lambda: split.error(network)
+
+    def _by_noise(self, network: nn.Module, model: Any, problem: bench.Problem) -> tuple[Errors, Errors]:
+        """The loss and the judge's error.
+
+        Four steps in five take the range loss. The fifth reconstructs a simulated scan of the rotated running estimate,
+        which reaches the null space. Both are one pass with the same operators, so a GPU replays them as one graph.
+        """
+        physics, streams = problem.physics, problem.streams
+        split, count = bench.validation.SplitNoise(problem, ALPHA), problem.y.new_zeros(())
+        estimate = problem.frozen(model)(split.fitted, physics).clone()
         memory = MEMORY if problem.slices == 1 else 0  # different slices must not be averaged
         period = math.inf if self.without == "rotations" else PERIOD
 
         def loss() -> Tensor:
-            turn = torch.zeros_like(count) if self.without == "flips" else count.clone()
-            rotating = count.add_(1) % period == 0
-            noisier, target = (y, y) if physics.noiseless else physics.recorrupt(y, streams, ALPHA)
+            turn = self._turn(count)
+            rotating = count % period == 0
+            noisier, target = split.pair()
             turned = bench.losses.randomly_rotated(estimate, streams)
             scan = torch.where(rotating, physics.corrupt(physics.A(turned), streams), noisier)
             output = bench.flips.through_flip(network, scan, physics, turn)
             estimate.lerp_(output.detach(), (1 - memory) * ~rotating)
             return torch.where(rotating, energy(output - turned), physics.misfit(output, target))
 
-        def rate(name: str) -> float:
-            return self.lr * RATES.get(name.rpartition(".")[2], 1)
+        return loss, lambda: split.error(network)
 
-        problem.fit(network, loss, steps=self.steps, lr=rate, decay=True, betas=(0.9, 0.95))
-
-    def answer(self, network: nn.Module, model: Any, problem: bench.Problem) -> bench.Result:
-        """The blend, in which the adapted network's share is the smaller of two.
-
-        One minimises Stein's estimate of the error in what was measured. It favours the network that was fitted to this
-        noise, so it only catches a fit that went wrong. The other distrusts a change that is small beside ``spread``,
-        the frozen network's disagreement with itself across the flips: such a change is largely fitted noise.
-        """
-        risk_before, before, spread = self._assess(problem.frozen(model), problem)
-        risk_after, after, _ = self._assess(network, problem)
-        change = after - before
-        least_risk = 0.5 + (risk_before - risk_after) / (2 * dot(change, problem.physics.normal(change)))
-        trust = 1 / (1 + (HALF_TRUSTED * spread / energy(change)) ** 3)
-        share = torch.minimum(least_risk, trust).nan_to_num(0).clamp(0, 1)
-        if self.without == "blend":
-            share = torch.ones_like(share)
-        image = before + per_image(share) * change.nan_to_num(0, 0, 0)
-        return bench.Result(image, notes=[{"adapted_share": round(value, 3)} for value in share.tolist()])
-
-    def _assess(self, network: nn.Module, problem: bench.Problem) -> tuple[Tensor, Tensor, Tensor]:
-        """Stein's risk for the network's mean over the flips, that mean, and the flips' spread around it."""
-        outputs = self._outputs(network, problem.y, problem.physics)
-
-        def averaged(y: Tensor, physics: bench.Physics) -> Tensor:
-            return (outputs if y is problem.y else self._outputs(network, y, physics)).mean(0)
-
-        risk, mean = bench.losses.sure(averaged, problem.y, problem.physics, problem.streams.fork("risk"))
-        return risk, mean, torch.stack([energy(output - mean) for output in outputs]).mean(0)
+    def answer(self, network: nn.Module, model: Any, problem: bench.Problem) -> Tensor:
+        """A pass over many coils is dear, so there it takes only the two flips that differ most."""
+        y, physics = problem.y, problem.physics
+        turns = (0,) if self.without == "flips" else (0, 3) if isinstance(physics, bench.SENSE) else range(4)
+        return torch.stack([bench.flips.through_flip(network, y, physics, y.new_tensor(turn)) for turn in turns]).mean(0)

@@ -58,6 +58,10 @@ class FittedMethod(BatchedMethod):
         """The images that the fitted ``network`` gives for ``problem.y``. By default, one pass."""
         return network(problem.y, problem.physics)
 
+    def pieces(self, y: Tensor, physics: Physics) -> tuple[Tensor, Physics] | None:
+        """Smaller scans for `learn` to take as a group, in place of these images; or None, for the images."""
+        return None
+
     def solve(self, model: Any, problem: Problem) -> Tensor | Result:
         network = self.network(model, problem)
         notes = self.learn(network, model, problem) or ()
@@ -126,9 +130,13 @@ class FittedMethod(BatchedMethod):
             value.copy_(state.parameters[name])
 
     def _solve_groups(self, model: Any, scans: Scans, groups: list[list[int]], engine: Engine) -> list[Part]:
-        """Images that are alone share batches. Each larger group is fitted by itself."""
+        """Images that are alone share batches. Each larger group is fitted by itself, as is an image in `pieces`."""
         self._check_own_backbone(model, scans)
-        larger = [group for group in groups if self.can_fit_groups() and len(group) > 1]
+
+        def is_larger(group: list[int]) -> bool:
+            return len(group) > 1 or self.pieces(scans.y[group], scans.physics_of(group)) is not None
+
+        larger = [group for group in groups if self.can_fit_groups() and is_larger(group)]
         if larger and scans.redraw:
             raise UsageError("the protocol redrawn adapts each image alone, and takes no groups")
         alone = super()._solve_groups(model, scans, [group for group in groups if group not in larger], engine)
@@ -136,9 +144,11 @@ class FittedMethod(BatchedMethod):
 
     def _problem_of_group(self, scans: Scans, images: list[int], engine: Engine) -> Problem:
         reuse, seeds = self._reuse(scans, engine), [scans.seeds[image] for image in images]
-        if len(images) == 1:
+        whole = scans.y[images], scans.physics_of(images)
+        pieces = self.pieces(*whole)
+        if pieces is None and len(images) == 1:
             return scans.problem(images, engine, reuse=reuse)
-        return GroupProblem(scans.y[images], scans.physics_of(images), seeds, engine, reuse)
+        return GroupProblem(*(pieces or whole), seeds, engine, reuse)
 
     def _solve_group(self, model: Any, scans: Scans, images: list[int], engine: Engine) -> Part:
         """A point of the curve costs a pass for every slice, so there are only the first and the last."""

@@ -23,7 +23,7 @@ M = TypeVar("M", bound=nn.Module)
 T = TypeVar("T")
 
 CURVE_STEPS = frozenset((0, 1, 2, 5, 10, 20, 35, 50, 75))  # then every 50, and beyond 1000 every 500
-STOP_CHECK_STEPS = 10  # each check waits for the device
+STOP_CHECK_STEPS = 10  # on a GPU, where each check waits for the device
 
 
 def _on_curve(step: int) -> bool:
@@ -259,8 +259,8 @@ class Problem:
 
     def _count(self, steps: int, preview: Callable[[], Tensor] | None, stop: EarlyStop | None) -> Iterator[int]:
         """The steps to take, recording the curve on the way. Once all images have stopped, the curve stays level."""
-        done = 0
-        while done < steps and not (stop and done % STOP_CHECK_STEPS == 0 and stop.stopped.all()):
+        done, every = 0, 1 if self.y.is_cpu else STOP_CHECK_STEPS
+        while done < steps and not (stop and done % every == 0 and stop.stopped.all()):
             if preview and _on_curve(done):
                 self.observe(done, preview)
             yield done
