@@ -1,12 +1,15 @@
 """A clinical volume by `bench reconstruct` and by BART: wall time on all cores, peak memory and PSNR.
 
-Run with ``-s`` to see the last two. The volume has fastMRI's layout, and is simulated from the bundled head scan.
+Run with ``-s`` to see them side by side, on an idle machine. The volume has fastMRI's layout, and is simulated from the
+bundled head scan. Its PSNR only shows that both programs did the work: ours puts the measured samples back, whose noise
+the reference shares. The suite ``raw`` compares quality.
 """
 
 import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,17 +29,29 @@ from bench.reconstruction.output import write_bart_header, write_images
 
 SPACE = "<{0}><matrixSize><x>{1}</x><y>{2}</y><z>1</z></matrixSize></{0}>"
 BART_WEIGHTS = (0.0007, 0.002, 0.006, 0.018)
-BART_STEPS = """set -e
+BART_PREPARES = """set -e
 bart fft -iu 1 k$1 rows$1; bart resize -c 0 {side} rows$1 kept$1; bart fft -u 1 kept$1 cropped$1
-bart cc -p{coils} cropped$1 virtual$1; bart ecalib -m1 virtual$1 maps$1
-bart pics -S -e -l1 -r{weight} -i100 virtual$1 maps$1 image$1
-rm rows$1.* kept$1.* cropped$1.* virtual$1.* maps$1.*
+bart cc -p{coils} cropped$1 virtual$1
+rm rows$1.* kept$1.* cropped$1.*
 """
+BART_SOLVES = """set -e
+bart ecalib -m1 virtual$1 maps$1
+bart pics -S -e -l1 -r{weight} -i100 virtual$1 maps$1 image$1
+rm maps$1.*
+"""
+MOST_GIGABYTES = 4
 # A child's peak memory starts at its parent's, so a small process stands between this one and the timed one.
 WITH_PEAK_MEMORY = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+
+pytestmark = pytest.mark.skipif(not shutil.which("bart"), reason="BART is not installed")
+
+
+class Cost(NamedTuple):
+    seconds: float  # on the clock
+    gigabytes: float  # the peak of the largest process
 
 
 class Scan(NamedTuple):
@@ -89,55 +104,66 @@ def psnr(images, truth):
     return float(10 * np.log10(truth.max() ** 2 / np.mean((images - truth)[body] ** 2)))
 
 
-def peak_gigabytes(words, threads):
-    """Run a command, and give the peak memory of its largest process."""
-    command = [sys.executable, "-c", WITH_PEAK_MEMORY, *map(str, words)]
-    return int(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": str(threads)})) * 1024 / 1e9
+def cost_of(words, threads):
+    command, began = [sys.executable, "-c", WITH_PEAK_MEMORY, *map(str, words)], time.perf_counter()
+    kibibytes = int(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": str(threads)}))
+    return Cost(time.perf_counter() - began, kibibytes * 1024 / 1e9)
 
 
-def report(benchmark, scan, images, gigabytes):
+def report(name, cost, scan, images):
+    """Print one line, and check that the images are better than zero-filling."""
     ours, start = psnr(images, scan.truth), psnr(scan.zero_filled, scan.truth)
-    benchmark.extra_info.update(psnr=ours, gigabytes=gigabytes, cores=available_cores())
-    print(f"\n{benchmark.name}: {ours:.2f} dB (zero-filled {start:.2f}), {gigabytes:.2f} GB, {available_cores()} cores")
+    spent = f"{cost.seconds:.1f} s on {available_cores()} cores, {cost.gigabytes:.2f} GB"
+    print(f"\n{name}: {spent}, {ours:.2f} dB (zero-filled {start:.2f})")
     assert ours > start
 
 
+@pytest.fixture(scope="module")
+def bart_seconds(scan, request):
+    """The time that each of our methods may take: all of BART's if adapted, and if frozen that of ecalib and pics.
+
+    BART has a slice on each core. Converting the file is not timed, nor is choosing the weight by the middle slice.
+    """
+    slices, side, _ = scan.truth.shape
+
+    def run(script, numbers):
+        (scan.folder / "steps.sh").write_text(script)
+        line = f'cd "$0" && echo {" ".join(map(str, numbers))} | xargs -n1 -P{available_cores()} sh steps.sh'
+        return cost_of(["sh", "-c", line, scan.folder], threads=1)
+
+    def images(numbers):
+        whole = [abs(map_bart(scan.folder / f"image{number}.cfl")).squeeze() for number in numbers]
+        return central_crop(np.stack(whole), (side, side))
+
+    def score(weight):
+        middle = [slices // 2]
+        run(BART_SOLVES.format(weight=weight), middle)
+        return psnr(images(middle), scan.truth[middle])
+
+    preparing = run(BART_PREPARES.format(side=side, coils=min(8, scan.coils)), range(slices))
+    weight = BART_WEIGHTS[1] if request.config.getoption("--tiny") else max(BART_WEIGHTS, key=score)
+    solving = run(BART_SOLVES.format(weight=weight), range(slices))
+    both = Cost(preparing.seconds + solving.seconds, max(preparing.gigabytes, solving.gigabytes))
+    report("BART's crop, cc, ecalib and pics", both, scan, images(range(slices)))
+    print(f"of which ecalib and pics: {solving.seconds:.1f} s")
+    return {"pretrained": solving.seconds, "auto": both.seconds}
+
+
 @pytest.mark.parametrize("method", ["pretrained", "auto"])
-def test_reconstruct(benchmark, scan, command, tiny, method):
+def test_reconstruct_takes_no_longer_than_bart(benchmark, scan, bart_seconds, command, tiny, method):
     """The whole command, with its imports, reading and writing."""
     out = scan.folder / f"{method}.npy"
     words = ["reconstruct", scan.folder / "scan.h5", "--out", out, f"method={method}", "device=cpu"]
 
     def work():
         if not tiny:
-            return peak_gigabytes([sys.executable, "-m", "bench", *words], available_cores())
+            return cost_of([sys.executable, "-m", "bench", *words], available_cores())
         command(*words, "steps=1")
-        return float("nan")
+        return Cost(float("nan"), float("nan"))
 
-    gigabytes = benchmark.pedantic(work, rounds=1)
-    report(benchmark, scan, np.load(out), gigabytes)
-
-
-@pytest.mark.skipif(not shutil.which("bart"), reason="BART is not installed")
-def test_bart(benchmark, scan, tiny):
-    """A slice on each core. Converting the file is not timed, nor is choosing the weight by the middle slice's truth."""
-    side = scan.truth.shape[1]
-
-    def work(numbers, weight):
-        (scan.folder / "steps.sh").write_text(BART_STEPS.format(side=side, coils=min(8, scan.coils), weight=weight))
-        line = f'cd "$0" && echo {" ".join(map(str, numbers))} | xargs -n1 -P{available_cores()} sh steps.sh'
-        return peak_gigabytes(["sh", "-c", line, scan.folder], threads=1)
-
-    def images(numbers):
-        return central_crop(
-            np.stack([abs(map_bart(scan.folder / f"image{n}.cfl")).squeeze() for n in numbers]), (side, side)
-        )
-
-    def score(weight):
-        middle = [len(scan.truth) // 2]
-        work(middle, weight)
-        return psnr(images(middle), scan.truth[middle])
-
-    numbers, weight = range(len(scan.truth)), BART_WEIGHTS[1] if tiny else max(BART_WEIGHTS, key=score)
-    gigabytes = benchmark.pedantic(work, (numbers, weight), rounds=1)
-    report(benchmark, scan, images(numbers), gigabytes)
+    cost = benchmark.pedantic(work, rounds=1)
+    benchmark.extra_info.update(gigabytes=cost.gigabytes, bart_seconds=bart_seconds[method], cores=available_cores())
+    report(method, cost, scan, np.load(out))
+    if not tiny:
+        assert cost.gigabytes < MOST_GIGABYTES
+        assert cost.seconds <= bart_seconds[method]

@@ -1,11 +1,13 @@
 """Arguments, dispatch and exit statuses."""
 
 import argparse
+import gc
 import importlib
 import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import NoReturn
 
 import bench
@@ -14,7 +16,7 @@ from bench.data.notices import forget_notices
 from bench.errors import UsageError
 
 SCALES = ("quick", "reference", "full")
-RESUMING = ("run", "tune", "train", "reproduce")  # the commands that save their work as they go
+RESUMING = ("run", "tune", "train", "reproduce", "reconstruct")  # the commands that save their work as they go
 
 
 class _Parser(argparse.ArgumentParser):
@@ -125,6 +127,18 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _imported(name: str) -> ModuleType:
+    """What torch loads stays for good, and searching it for garbage would take a fifth of the start-up."""
+    if name in sys.modules:
+        return sys.modules[name]
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """0 on success, 1 if work failed or PSNR drifted, 2 for bad input, 130 if interrupted."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -137,7 +151,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise UsageError(f"unexpected argument {keys[0]!r} (see python -m bench {arguments.command} --help)")
         arguments.keys = keys
         resumes = arguments.command in RESUMING and not getattr(arguments, "dry_run", False)
-        command = importlib.import_module(f"bench.cli.{arguments.command}")
+        command = _imported(f"bench.cli.{arguments.command}")
         if "torch" in sys.modules:  # the light commands never import it
             limit_threads()
         return command.main(arguments)

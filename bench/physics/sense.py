@@ -74,9 +74,14 @@ class SENSE(Cartesian, MultiCoilMRI):
         return torch.stack([combined.real, combined.imag], 2).flatten(1, 2)
 
     def normal(self, x: Tensor) -> Tensor:
-        """Sampling is a circular convolution of each coil's image, so only the mask needs its centre in the corner."""
+        """Sampling is a circular convolution of each coil's image, so only the mask needs its centre in the corner.
+
+        A mask of whole columns needs no transform along them. Only a CPU looks for one, since a GPU would wait.
+        """
         mask = torch.fft.ifftshift(self.mask[:, :1, None], PLANE)
-        return self.from_coils(torch.fft.ifft2(torch.fft.fft2(self.to_coils(x)) * mask))
+        is_of_columns = mask.is_cpu and torch.equal(mask[..., 1:, :], mask[..., :-1, :])
+        axes = PLANE[-1:] if is_of_columns else PLANE
+        return self.from_coils(torch.fft.ifftn(torch.fft.fftn(self.to_coils(x), dim=axes) * mask, dim=axes))
 
     def update_parameters(self, mask: Tensor | None = None, coil_maps: Tensor | None = None, **kwargs: Any) -> None:
         if mask is not None:

@@ -31,6 +31,11 @@ RESIDUAL_GAIN = 10
 Images = Literal["sets", "complex", "real"]
 
 
+def _shape_in_words(slices: int, coils: int, rows: int, columns: int) -> str:
+    counts = [f"{count} {name}{'' if count == 1 else 's'}" for name, count in (("slice", slices), ("coil", coils))]
+    return f"k-space: {', '.join(counts)}, {rows}x{columns} points"
+
+
 @dataclass(frozen=True)
 class KSpaceSlice:
     """A `bench.reconstruction.scan.Slice`. Its pictures are cut to ``size``."""
@@ -86,9 +91,10 @@ class KSpaceScan:
             self._check_centres(self._calibration or volume.read, calibration.one_for_each_mask())
         self._preparation = self._prepare([torch.from_numpy(self._framing(k)) for k in stored])
 
-        slices, coils, rows, columns = volume.shape
-        self.findings = [f"k-space: {slices} slices, {coils} coils, {rows}x{columns} points", *volume.findings]
+        self.findings = [_shape_in_words(*volume.shape), *volume.findings]
         self.findings += [*self._framing.findings, *self._preparation.findings]
+        if survey.is_full and request.keep_samples:
+            self.findings.append("the scan is fully sampled, so no method changes it; keep_samples=false denoises it")
         self.content = survey.content
         noise = None if volume.noise_samples is None else array_digest(volume.noise_samples)
         self.identity = digest(self.content, calibration.content, maps_digests, noise, volume.kept, self.findings)

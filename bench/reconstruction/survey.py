@@ -11,6 +11,7 @@ from bench.errors import UsageError
 from bench.hashing import array_digest, digest
 
 FAINT = 0.3  # of the strongest slice's norm; a weaker slice is not counted on to hold anatomy
+FULL = 0.995  # of the points; a scanner that stores integers leaves a few samples at exactly zero
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class _Facts:
     content: str
     mask: str
     norm: float
+    is_full: bool
     has_whole_readouts: bool
 
 
@@ -29,7 +31,8 @@ def _facts(k: np.ndarray, number: int) -> _Facts:
         raise UsageError(f"slice {number}: holds NaN or infinite values; unsampled points must be zero")
     norm = peak and peak * float(np.linalg.norm(values / peak))
     mask = array_digest(np.packbits(sampled))
-    return _Facts(digest(k.shape, mask, array_digest(values)), mask, norm, not peak or has_whole_readouts(sampled))
+    content = digest(k.shape, mask, array_digest(values))
+    return _Facts(content, mask, norm, bool(sampled.mean() > FULL), not peak or has_whole_readouts(sampled))
 
 
 class Survey:
@@ -38,12 +41,14 @@ class Survey:
     Attributes:
         content: a hash of their values.
         filled: the numbers of those that hold anything.
+        is_full: whether all of those are fully sampled.
     """
 
     def __init__(self, read: Read, numbers: range) -> None:
         self._facts = {number: _facts(read(number), number) for number in numbers}
         self.content = digest([facts.content for facts in self._facts.values()])
         self.filled = [number for number, facts in self._facts.items() if facts.norm]
+        self.is_full = all(self._facts[number].is_full for number in self.filled)
         self.has_whole_readouts = all(facts.has_whole_readouts for facts in self._facts.values())
 
     def with_anatomy(self, among: list[int]) -> list[int]:

@@ -34,6 +34,15 @@ def test_it_is_deepinvs_operator_in_deepinvs_layout(size):
     assert ours.noise_model.sigma == pytest.approx(0.05)
 
 
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("kinds", [("equispaced", "equispaced"), ("equispaced", "gaussian")])
+def test_the_normal_operator_is_deepinvs_for_columns_and_for_points(size, kinds):
+    masks = torch.stack([bench.make_mask(kind, size, 0.4, seed) for seed, kind in enumerate(kinds)])
+    maps, x = birdcage_maps(3, size), random(2, 2, *size)
+    theirs = deepinv.physics.MultiCoilMRI(masks[:, None], maps, img_size=size)
+    torch.testing.assert_close(bench.SENSE(masks, maps).normal(x), theirs.A_adjoint(theirs.A(x)))
+
+
 class OwnMaps(torch.nn.Module):
     def forward(self, y, physics):
         return 0.9 * physics.coil_maps.roll(1, 1)

@@ -106,34 +106,36 @@ def test_3d_kspace_in_any_form_gives_its_volume(run, mr, ball, tmp_path):
 
 
 def write_fastmri(mr, k):
+    rows = k.shape[1]
     with h5py.File("k.h5", "w") as file:
         file["kspace"] = k.astype(np.complex64)[None]
-        file["ismrmrd_header"] = mr.header((80, 44, 1, 160, 66.3, 4.5), (40, 36, 1, 80, 54, 3))
+        file["ismrmrd_header"] = mr.header((rows, 44, 1, 2 * rows, 66.3, 4.5), (rows // 2, 36, 1, rows, 54, 3))
 
 
 @pytest.fixture(scope="module")
 def oversampled(mr):
-    return mr.fft(np.pad(mr.head((40, 36)), [(0, 0), (20, 20), (4, 4)])) + mr.noise((4, 80, 44))
+    """Its readout has a real scan's length, since cropping a partial echo spoils about one sample at its edge."""
+    return mr.fft(np.pad(mr.head((128, 36)), [(0, 0), (64, 64), (4, 4)])) + mr.noise((4, 256, 44))
 
 
 def test_fastmris_header_gives_the_crop_and_the_voxel(run, mr, oversampled, capsys):
     write_fastmri(mr, oversampled)
-    same(run("k.h5", "out.nii.gz", quiet=False), mr.rss(oversampled)[20:60, 4:40])
-    assert "leaves 40 rows" in capsys.readouterr().out
+    same(run("k.h5", "out.nii.gz", quiet=False), mr.rss(oversampled)[64:192, 4:40])
+    assert "leaves 128 rows" in capsys.readouterr().out
     scan = nibabel.load("out.nii.gz")
     assert (scan.header.get_zooms(), scan.header.get_xyzt_units()[0]) == ((1.5, 2, 3), "mm")
 
 
 @pytest.mark.parametrize("pattern", ["lines", "partial echo", "points"])
 def test_removing_the_oversampling_first_changes_little(run, mr, oversampled, pattern):
-    mask = np.tile(mr.lines(44), (80, 1))
+    mask = np.tile(mr.lines(44), (256, 1))
     if pattern == "partial echo":
-        mask[:12] = False
+        mask[:64] = False
     elif pattern == "points":
         mask |= np.random.default_rng(0).random(mask.shape) < 0.2
     write_fastmri(mr, oversampled * mask)
-    keys, truth = {"method": "sparse_mri", "steps": 10}, mr.rss(oversampled)[20:60, 4:40]
-    whole = run(oversampled * mask, axes="chw", **keys)[0, 20:60, 4:40]
+    keys, truth = {"method": "sparse_mri", "steps": 10}, mr.rss(oversampled)[64:192, 4:40]
+    whole = run(oversampled * mask, axes="chw", **keys)[0, 64:192, 4:40]
     assert mr.psnr(run("k.h5", **keys)[0], truth) > mr.psnr(whole, truth) - 1
 
 

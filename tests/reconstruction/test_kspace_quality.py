@@ -57,9 +57,11 @@ def test_a_vein_whose_phase_turns_quickly_stays_bright(mr, coil_images, frozen):
     assert frozen(mr.fft(with_flow))[vein].mean() == pytest.approx(truth[vein].mean(), rel=0.1)
 
 
-def test_without_its_samples_kept_a_noisy_scan_is_denoised(run, mr):
+def test_without_its_samples_kept_a_noisy_scan_is_denoised(run, mr, capsys):
     clean = mr.head(SIZE, 8)
     k, truth = mr.fft(clean) + mr.noise(clean.shape, 0.05), np.linalg.norm(clean, axis=0)
-    kept, replaced = (run(k, axes="chw", method="pretrained", keep_samples=keep)[0] for keep in (True, False))
+    keys = {"axes": "chw", "method": "pretrained", "quiet": False}
+    kept, replaced = (run(k, keep_samples=keep, **keys)[0] for keep in (True, False))
+    assert capsys.readouterr().out.count("fully sampled, so no method changes it") == 1
     np.testing.assert_allclose(kept, mr.rss(k), atol=1e-4)
     assert mr.psnr(replaced, truth) > mr.psnr(kept, truth) + 6

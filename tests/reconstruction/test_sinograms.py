@@ -13,13 +13,18 @@ from skimage.transform import iradon, radon, resize
 
 import bench
 from bench.metrics import psnr
-from bench.reconstruction.reading import read_scan
+from bench.reconstruction.reading import read_measurements
 from bench.reconstruction.request import Request
+from bench.reconstruction.sinogram import SinogramScan
 
 EVEN = np.pad(resize(shepp_logan_phantom(), (62, 62), anti_aliasing=True), 1)
 ODD = np.pad(EVEN, (0, 1))
 HALF_TURN = np.arange(45) * 4.0
 MU = 0.1
+
+
+def read_scan(path, request):
+    return SinogramScan(read_measurements(path, None, request), request)
 
 
 def views(image=ODD, angles=HALF_TURN):
@@ -47,7 +52,7 @@ def run(tmp_path_factory):
         return bench.reconstruct(source, folder / "out.npy", **{"method": "fbp"} | keys)
 
     with pytest.MonkeyPatch.context() as patch:  # drawing takes longer than reconstructing
-        patch.setattr("bench.reconstruction.reconstruct.write_preview", lambda path, pictures: path.touch())
+        patch.setattr("bench.reconstruction.reconstruct.write_preview", lambda path, *_: path.touch())
         yield call
 
 
@@ -91,7 +96,7 @@ def test_each_way_of_storing_a_scan_is_within_a_decibel_of_the_expected_one(run,
 def test_an_axis_between_cells_is_found_in_noisy_counts(tmp_path, span):
     shifted = scipy.ndimage.shift(np.pad(views(angles=np.arange(0, span, 3)), ((0, 0), (9, 9))), (0, -4.3))
     np.save(tmp_path / "s.npy", np.random.default_rng(0).poisson(counts(shifted)))
-    scan = read_scan(tmp_path / "s.npy", None, Request(axes="vd"))
+    scan = read_scan(tmp_path / "s.npy", Request(axes="vd"))
     assert float(scan.findings[2].split()[1]) == pytest.approx(36.7, abs=0.06)
     assert scan.slice(0).physics.geometry.degrees[-1] == span - 3
 
@@ -99,10 +104,10 @@ def test_an_axis_between_cells_is_found_in_noisy_counts(tmp_path, span):
 def test_noise_follows_the_counts(tmp_path):
     x = scipy.ndimage.gaussian_filter(np.pad(ODD, 16), 2)
     np.save(tmp_path / "s.npy", 7 * np.random.default_rng(0).poisson(counts(views(x), 2000)))
-    problem = read_scan(tmp_path / "s.npy", None, Request()).slice(0)
+    problem = read_scan(tmp_path / "s.npy", Request()).slice(0)
     assert problem.physics.i0 == pytest.approx(2000, rel=0.15)
     assert problem.physics.mu * problem.y.max() == pytest.approx(MU * views(x).max(), rel=0.1)
-    given = read_scan(tmp_path / "s.npy", None, Request(noise=140, flat=14000)).slice(0)
+    given = read_scan(tmp_path / "s.npy", Request(noise=140, flat=14000)).slice(0)
     assert given.physics.i0 == pytest.approx(1e4)
 
 
@@ -211,7 +216,7 @@ def test_tiff_stacks_in_one_file_or_in_a_folder(run, detector, tmp_path):
     ],
 )
 def test_real_scans_are_read_as_counts_with_their_angles_and_axis(name, last, centre):
-    values, angles, axis = read_scan(Path(os.environ["BENCH_DATA"], name), None, Request()).findings
+    values, angles, axis = read_scan(Path(os.environ["BENCH_DATA"], name), Request()).findings
     assert "counts" in values
     assert f"from 0 to {last} degrees" in angles
     assert float(axis.split()[1]) == pytest.approx(centre, abs=0.5)

@@ -134,7 +134,8 @@ def test_a_run_that_was_copied_without_its_hidden_files_is_written_again(cli, tm
 
 
 @pytest.mark.parametrize(
-    ("command", "resumes"), [("run --suite a", True), ("run --suite a --dry-run", False), ("speed", False)]
+    ("command", "resumes"),
+    [("run --suite a", True), ("reconstruct a --out b", True), ("run --suite a --dry-run", False), ("speed", False)],
 )
 def test_an_interrupt_promises_saved_work_only_where_some_is_saved(cli, monkeypatch, command, resumes):
     def interrupted(arguments):
