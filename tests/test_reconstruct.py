@@ -112,6 +112,8 @@ def test_scikit_images_sinogram_either_way_round(tmp_path, images):
         (np.ones((20, 20)), "--out o.npy axes=vd complex=true", "applies to k-space"),
         (np.ones((20, 20), complex), "--out o.npy select.contrast=1", "applies to ISMRMRD"),
         (np.full((20, 20), np.nan, complex), "--out o.npy", "slice 0: holds NaN"),
+        (np.ones((20, 20), complex), "--out o.npy maps=none.cfl", "none.cfl does not exist"),
+        (np.ones((20, 20), complex), "--out o.npy slices=1", "from 0 to 0"),
         (np.ones((20, 20), complex), "--out o.npy mehtod=pnp", "backbone"),
     ],
 )

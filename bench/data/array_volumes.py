@@ -6,7 +6,7 @@ import numpy as np
 
 from bench import limits
 from bench.data.axes import kspace_axes, lengths_of
-from bench.data.encoding import read_encodings
+from bench.data.encoding import ROUNDING, read_encodings
 from bench.data.formats import check_size, reading
 from bench.data.spectra import along, has_whole_readouts
 from bench.data.stored import StoredArray, is_hdf5
@@ -86,7 +86,7 @@ def _with_header(volume: Volume, array: StoredArray) -> Volume:
         return volume
     readout, phase, partition = encodings[0].readout, encodings[0].phase, encodings[0].partition
     height, width = volume.shape[2:]
-    if height not in (readout.encoded, readout.kept) or width < phase.kept:
+    if height not in (readout.encoded, readout.kept) or width < (1 - ROUNDING) * phase.kept:
         unused = f"the header is for {readout.encoded}x{phase.encoded} points, not {height}x{width}, so it is not used"
         return replace(volume, findings=(*volume.findings, unused))
     layout = replace(volume.layout, voxel=(partition.pixel, readout.pixel, phase.pixel))

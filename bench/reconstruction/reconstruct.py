@@ -28,9 +28,11 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value.tolist() if isinstance(value, np.ndarray) else value
 
 
-def _check_targets(targets: list[Path], source: Path, request: Request) -> None:
+def _check_paths(targets: list[Path], source: Path, request: Request) -> None:
     """At once, since a large file takes a while to read."""
     inputs = [source, *(split_key(name)[0] for name in (request.maps, request.state) if name)]
+    if missing := [path for path in inputs if not path.exists()]:
+        raise UsageError(f"{missing[0]} does not exist")
     for target in targets:
         if target.resolve() in (path.resolve() for path in inputs):
             raise UsageError(f"writing {target} would overwrite the input")
@@ -58,7 +60,7 @@ def reconstruct(source: str | Path, out: str | Path, *, quiet: bool = False, **k
     _, preview, *bart_header = targets = output_paths(out)
     state_file = Path(request.save_state).expanduser() if request.save_state else None
     targets = [*targets, state_file] if state_file else targets
-    _check_targets(targets, path, request)
+    _check_paths(targets, path, request)
 
     scan, solver = _open(path, array_name, request)
     check_output(out, len(scan.numbers), request.complex)

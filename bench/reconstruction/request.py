@@ -16,6 +16,10 @@ KSPACE_KEYS = ("maps", "sets", "coils", "complex", "keep_samples", "shift", "coi
 Counter = Literal["contrast", "phase", "repetition", "set", "encoding", "slice"]
 
 
+def _first_and_last(slices: Any) -> Any:
+    return (slices, slices) if isinstance(slices, int) else slices
+
+
 class Request(Settings):
     """docs/reconstruct.md describes the keys."""
 
@@ -24,7 +28,7 @@ class Request(Settings):
     steps: Steps | None = None
     backbone: str | dict[str, Any] | None = None
     axes: str | None = None
-    slices: tuple[NonNegativeInt, NonNegativeInt] | None = None
+    slices: Annotated[tuple[NonNegativeInt, NonNegativeInt] | None, BeforeValidator(_first_and_last)] = None
     noise: NonNegativeFloat | None = None
     scale: PositiveFloat | None = None
     state: str | None = None

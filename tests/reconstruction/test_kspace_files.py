@@ -126,6 +126,11 @@ def test_fastmris_header_gives_the_crop_and_the_voxel(run, mr, oversampled, caps
     assert (scan.header.get_zooms(), scan.header.get_xyzt_units()[0]) == ((1.5, 2, 3), "mm")
 
 
+def test_a_column_fewer_than_the_header_says_still_leaves_its_crop(run, mr, oversampled):
+    write_fastmri(mr, narrower := oversampled[..., 5:40])
+    same(run("k.h5"), mr.rss(narrower)[64:192])
+
+
 @pytest.mark.parametrize("pattern", ["lines", "partial echo", "points"])
 def test_removing_the_oversampling_first_changes_little(run, mr, oversampled, pattern):
     mask = np.tile(mr.lines(44), (256, 1))
