@@ -133,7 +133,7 @@ class KSpaceScan:
 
     def _prepare(self, slices: list[Tensor]) -> Preparation:
         request, samples = self._request, self._volume.noise_samples
-        sets = request.sets or (None if self._images == "sets" else 1)
+        sets: int | None = request.sets or (None if self._images == "sets" else 1)
         if self._own_maps:
             sets = min(sets or 2, self._own_maps.sets)
         elif self._calibration:

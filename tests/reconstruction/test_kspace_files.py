@@ -131,17 +131,23 @@ def test_a_column_fewer_than_the_header_says_still_leaves_its_crop(run, mr, over
     same(run("k.h5"), mr.rss(narrower)[64:192])
 
 
-@pytest.mark.parametrize("pattern", ["lines", "partial echo", "points"])
-def test_removing_the_oversampling_first_changes_little(run, mr, oversampled, pattern):
-    mask = np.tile(mr.lines(44), (256, 1))
-    if pattern == "partial echo":
-        mask[:64] = False
-    elif pattern == "points":
-        mask |= np.random.default_rng(0).random(mask.shape) < 0.2
-    write_fastmri(mr, oversampled * mask)
-    keys, truth = {"method": "sparse_mri", "steps": 10}, mr.rss(oversampled)[64:192, 4:40]
-    whole = run(oversampled * mask, axes="chw", **keys)[0, 64:192, 4:40]
-    assert mr.psnr(run("k.h5", **keys)[0], truth) > mr.psnr(whole, truth) - 1
+@pytest.mark.parametrize(("missing", "decibels"), [(0, 0.01), (32, 0.5)], ids=["whole echo", "partial echo"])
+def test_removing_the_oversampling_gives_the_scan_that_never_had_any(run, mr, oversampled, missing, decibels):
+    def measured(k, missing):
+        return k * mr.lines(44) * (np.arange(k.shape[1]) >= missing)[:, None]
+
+    plain, keys = mr.fft(mr.ifft(oversampled)[:, 64:192]), {"method": "sparse_mri", "steps": 10}
+    write_fastmri(mr, measured(oversampled, 2 * missing))
+    images = run("k.h5", **keys)[0], run(measured(plain, missing), axes="chw", **keys)[0, :, 4:40]
+    ours, expected = (mr.psnr(image, mr.rss(plain)[:, 4:40]) for image in images)
+    assert ours == pytest.approx(expected, abs=decibels)
+
+
+def test_undersampled_readouts_are_cropped_only_afterwards(run, mr, oversampled):
+    k = oversampled * (mr.lines(44) | (np.random.default_rng(0).random((256, 44)) < 0.2))
+    write_fastmri(mr, k)
+    keys = {"method": "sparse_mri", "steps": 10}
+    same(run("k.h5", **keys), run(k, axes="chw", **keys)[0, 64:192, 4:40])
 
 
 def test_interpolation_in_the_header_is_no_crop(mr):
