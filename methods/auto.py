@@ -34,7 +34,7 @@ ALPHA = 0.4
 PERIOD = 5  # of the steps on a rotated estimate
 MEMORY = 0.8  # of the running estimate
 
-SAMPLE_RATES = {"shared_dials": 200, "dials": 100, "share": 20, "bias": 6}
+SAMPLE_RATES = {"shared_dials": 200, "dials": 200, "share": 40, "bias": 18, "weight": 6}
 JUDGING_SHARE, LOSS_SHARE = 0.08, 0.2
 STRIP = 32  # pixels along the readout
 
@@ -143,4 +143,6 @@ class Auto(bench.FittedMethod):
         """A pass over many coils is dear, so there it takes only the two flips that differ most."""
         y, physics = problem.y, problem.physics
         turns = (0,) if self.without == "flips" else (0, 3) if isinstance(physics, bench.SENSE) else range(4)
-        return torch.stack([bench.flips.through_flip(network, y, physics, y.new_tensor(turn)) for turn in turns]).mean(0)
+        return torch.stack([bench.flips.through_flip(network, y, physics, y.new_tensor(turn)) for turn in turns]).mean(
+            0
+        )

@@ -20,7 +20,12 @@ def _mask_of_strip(mask: Tensor, axis: int, width: int) -> Tensor:
 def _cut(planes: Tensor, axis: int, width: int) -> Tensor:
     """As many strips as fit, from the middle. They follow each other on the first axis, an image's together."""
     count, spare = divmod(planes.shape[axis], width)
-    return planes.narrow(axis, spare // 2, count * width).unflatten(axis, (count, width)).movedim(axis - 1, 1).flatten(0, 1)
+    return (
+        planes.narrow(axis, spare // 2, count * width)
+        .unflatten(axis, (count, width))
+        .movedim(axis - 1, 1)
+        .flatten(0, 1)
+    )
 
 
 def strips(y: Tensor, physics: SENSE, width: int) -> tuple[Tensor, SENSE] | None:
@@ -39,7 +44,9 @@ def strips(y: Tensor, physics: SENSE, width: int) -> tuple[Tensor, SENSE] | None
     maps = _cut(physics.coil_maps.expand(len(y), *physics.coil_maps.shape[1:]), axis, width)
     images = _cut(centred_ifft(as_complex(physics.restrict(y))), axis, width)
     y_of_strips = as_channels(centred_fft(images)) * mask[:, :, None]
-    sigma = physics.sigma.expand(len(y)).repeat_interleave(count) if isinstance(physics.sigma, Tensor) else physics.sigma
+    sigma = (
+        physics.sigma.expand(len(y)).repeat_interleave(count) if isinstance(physics.sigma, Tensor) else physics.sigma
+    )
     energies = y_of_strips.square().flatten(1).sum(1)
     bright = (energies >= FAINT * energies.mean()).nonzero()[:, 0].tolist()
     return y_of_strips[bright], SENSE(mask, maps, sigma).subset(bright)

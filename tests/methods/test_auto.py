@@ -1,8 +1,14 @@
+import numpy as np
 import pytest
 import torch
+from skimage.data import shepp_logan_phantom
+from skimage.transform import resize
 
 import bench
 from bench.engine import Engine
+from bench.physics.fourier import as_channels
+from bench.physics.masks import sampling_mask
+from bench.training.simulation import coil_maps, complex_image
 
 SIZE = (40, 36)
 
@@ -38,6 +44,39 @@ def test_a_fit_that_goes_wrong_falls_back_to_the_frozen_network(gain, lr):
     assert all(note["adapted_share"] < 0.2 for note in result.notes)
     unguarded = gain(0.1, steps=3, lr=3e-3, without="blend")[0]
     assert (unguarded < -1).all()
+
+
+def test_with_no_shift_it_stops_early(gain):
+    """The rate is one that only does harm, as any does where there is nothing to learn."""
+    gains, result = gain(0.1, lr=3e-3)
+    assert [note["stopped_at"] for note in result.notes] == [40, 40]
+    assert (gains > -0.1).all()
+
+
+def measured(size, mask, noise, told):
+    """A complex scan of four coils, whose physics is ``told`` another noise level than it has."""
+    rng = np.random.default_rng(0)
+    image = torch.from_numpy(resize(shepp_logan_phantom(), size)).float()
+    x, maps = as_channels(complex_image(image, size, rng)[None, None]), coil_maps(4, size, rng)
+    mask = sampling_mask(mask, size, 0.4, 0)
+    return x, bench.SENSE(mask, maps, noise).measure(x), bench.SENSE(mask, maps, told)
+
+
+@pytest.mark.parametrize("mask", ["regular", "variable_density"])
+@pytest.mark.parametrize(("noise", "told"), [(0.003, 0.03), (0.03, 0.003)])
+def test_k_space_gains_although_its_noise_level_is_ten_times_wrong(mask, noise, told):
+    x, y, physics = measured((64, 48), mask, noise, told)
+    model = bench.load_model("general")
+    frozen, adapted = (bench.get_method("auto", steps=steps).adapt(model, y, physics).image for steps in (0, 8))
+    assert 20 * torch.log10((frozen - x).norm() / (adapted - x).norm()) > 0.5
+
+
+def test_a_fit_to_k_space_that_goes_wrong_is_taken_back():
+    _, y, physics = measured((32, 32), "regular", 0.01, 0.01)
+    model = bench.load_model("general")
+    frozen, adapted = (bench.get_method("auto", steps=steps, lr=1).adapt(model, y, physics) for steps in (0, 2))
+    assert adapted.notes[0]["adapted_share"] == 0
+    torch.testing.assert_close(adapted.image, frozen.image)
 
 
 def test_rates_go_by_name_and_fall_linearly():
