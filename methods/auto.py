@@ -27,6 +27,7 @@ Errors = Callable[[], Tensor]  # one value an image
 
 EVERY, PATIENCE = 10, 4  # the steps from one judgement to the next, and the judgements without progress that end a fit
 SHARES = (0, 0.25, 0.5, 0.75, 1)
+TURNS = (0, 3, 1, 2)  # the flips; the first two differ most
 
 # Rates are in units of the option lr, by the last part of a parameter's name.
 NOISE_RATES = {"shared_dials": 270, "dials": 67, "step": 67, "bias": 6}
@@ -37,6 +38,7 @@ MEMORY = 0.8  # of the running estimate
 SAMPLE_RATES = {"shared_dials": 200, "dials": 200, "share": 40, "bias": 18, "weight": 6}
 JUDGING_SHARE, LOSS_SHARE = 0.08, 0.2
 STRIP = 32  # pixels along the readout
+ANSWER_PIXELS = 4 * 256 * 256  # in all passes of a slice's answer
 
 per_image, energy = bench.linear.per_image, bench.losses.energy
 
@@ -80,8 +82,8 @@ class Auto(bench.FittedMethod):
     def pieces(self, y: Tensor, physics: bench.Physics) -> tuple[Tensor, bench.Physics] | None:
         return bench.strips(y, physics, STRIP) if isinstance(physics, bench.SENSE) else None
 
-    def planned_passes(self) -> tuple[float, float]:
-        return 3 * self.steps, 4
+    def planned_passes(self, physics: bench.Physics) -> tuple[float, float]:
+        return 3.5 * self.steps, len(self._turns(physics))
 
     def learn(self, network: nn.Module, model: Any, problem: bench.Problem) -> list[dict[str, float]]:
         by_samples = isinstance(problem.physics, bench.SENSE)
@@ -139,10 +141,12 @@ class Auto(bench.FittedMethod):
 
         return loss, lambda: split.error(network)
 
+    def _turns(self, physics: bench.Physics) -> tuple[int, ...]:
+        """The answer's flips. A large slice of many coils gets fewer, since they take most of a volume's time."""
+        affordable = ANSWER_PIXELS // math.prod(physics.size) if isinstance(physics, bench.SENSE) else len(TURNS)
+        return TURNS[: 1 if self.without == "flips" else max(1, affordable)]
+
     def answer(self, network: nn.Module, model: Any, problem: bench.Problem) -> Tensor:
-        """A pass over many coils is dear, so there it takes only the two flips that differ most."""
         y, physics = problem.y, problem.physics
-        turns = (0,) if self.without == "flips" else (0, 3) if isinstance(physics, bench.SENSE) else range(4)
-        return torch.stack([bench.flips.through_flip(network, y, physics, y.new_tensor(turn)) for turn in turns]).mean(
-            0
-        )
+        outputs = [bench.flips.through_flip(network, y, physics, y.new_tensor(turn)) for turn in self._turns(physics)]
+        return torch.stack(outputs).mean(0)

@@ -25,6 +25,9 @@ class Pretrained(bench.BatchedMethod):
     def planned_steps(self, redrawn: bool) -> int:
         return self.steps if redrawn else 0
 
+    def planned_passes(self, physics: bench.Physics) -> tuple[float, float]:
+        return 0, 4 if self.flips else 1
+
     def solve(self, model: Any, problem: bench.Problem) -> Tensor:
         network = bench.flips.in_turn(problem.frozen(model)) if self.flips else problem.frozen(model)
         terms = max(self.planned_steps(problem.redrawn), 4 if self.flips else 1)

@@ -89,7 +89,7 @@ class Method(Settings):
         """The steps that it will take: its option ``steps``, if it has one."""
         return getattr(self, "steps", 0)
 
-    def planned_passes(self) -> tuple[float, float]:
+    def planned_passes(self, physics: "Physics") -> tuple[float, float]:
         """About how long one fit and one image's answer take, in frozen passes of its backbone. A step counts three."""
         return 3 * self.planned_steps(False), 1
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from bench.adaptation.fitted import FittedMethod
 from bench.adaptation.losses import null_loss, range_loss
 from bench.adaptation.problem import Problem
+from bench.physics.base import Physics
 from bench.physics.flips import in_turn
 
 
@@ -36,7 +37,7 @@ class Recorrupted(FittedMethod):
     draws: PositiveInt | None = 16
     flips: bool = False
 
-    def planned_passes(self) -> tuple[float, float]:
+    def planned_passes(self, physics: Physics) -> tuple[float, float]:
         return (6 if self.null_weight else 3) * self.steps, self.draws or max(self.steps, 1)
 
     def learn(self, network: nn.Module, model: Any, problem: Problem) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from bench.adaptation.batched import BatchedMethod
+from bench.adaptation.fitted import FittedMethod
 from bench.adaptation.method import Method
 from bench.adaptation.problem import Problem
 from bench.hardware import synchronise
@@ -35,8 +36,11 @@ def expected_seconds(
 ) -> tuple[float, float] | None:
     """Those of one fit, and of one slice's answer. None for a method that has no short pass to time."""
     if method.needs == "backbone":
-        one_pass, (fit, answer) = _seconds(_OnePass(), model, y, physics), method.planned_passes()
-        return one_pass * fit, one_pass * answer
+        one_pass = fitting_pass = _seconds(_OnePass(), model, y, physics)
+        if isinstance(method, FittedMethod) and (pieces := method.pieces(y, physics)):
+            fitting_pass = _seconds(_OnePass(), model, pieces[0][:1], pieces[1].subset(slice(0, 1)))
+        fit, answer = method.planned_passes(physics)
+        return fitting_pass * fit, one_pass * answer
     steps = method.planned_steps(False)
     if steps <= TIMED_STEPS or "steps" not in type(method).model_fields:
         return None

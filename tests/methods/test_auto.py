@@ -17,8 +17,8 @@ SIZE = (40, 36)
 def gain(images, scores):
     """``gain(noise, name, **options)``: each image's gain over the frozen network, and the result."""
 
-    def measure(noise, name="auto", **options):
-        x, physics = images(SIZE, 2), bench.MRI(bench.make_mask("gaussian", SIZE, 0.3), noise)
+    def measure(noise, name="auto", size=SIZE, **options):
+        x, physics = images(size, 2), bench.MRI(bench.make_mask("gaussian", size, 0.3), noise)
         model, y = bench.load_model("brain_noisy", precision="fp32"), physics.measure(x)
         result = bench.get_method(name, **options).adapt(model, y, physics)
         return scores(result.image, x) - scores(model(y, physics).detach(), x), result
@@ -34,7 +34,8 @@ def test_with_no_step_it_is_the_frozen_network_averaged_over_the_flips(gain):
 
 @pytest.mark.parametrize("noise", [0, 0.02, 0.25])
 def test_a_few_steps_follow_a_change_of_noise_level(gain, noise):
-    assert (gain(noise, steps=12)[0] > gain(noise, "pretrained", flips=True)[0] + 1).all()
+    size = (64, 56)  # a smaller scan has too few samples to judge a fit by
+    assert (gain(noise, size=size, steps=12)[0] > gain(noise, "pretrained", size, flips=True)[0] + 1).all()
 
 
 @pytest.mark.parametrize("lr", [3e-3, 10])
