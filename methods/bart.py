@@ -1,7 +1,9 @@
 """L1-ESPIRiT by the program BART: ``bart ecalib -m SETS -r 24``, then ``bart pics -S -e -l1 -r WEIGHT -i ITERATIONS``.
 
 Source: Uecker et al., "ESPIRiT", Magn Reson Med 2014. BART gets the samples as measured and finds its own maps; a
-single coil has a map of ones. The answer is the magnitude over the sets of maps, as a real image.
+single coil has a map of ones. The answer is the magnitude over the sets of maps, as a real image. With
+``keep_samples`` it is the root sum of squares of the coils' images with the measured samples put back, which is the
+last step of our own pipeline.
 
 With ``candidates``, it also records the four `WEIGHTS` with one set of maps as steps 1 to 4, and with two as steps 5 to
 8. A suite's entry with ``oracle: true`` then reports the best of them for each image.
@@ -22,6 +24,7 @@ from torch import Tensor
 import bench
 
 WEIGHTS = (0.0007, 0.002, 0.006, 0.018)
+PLANE = (-2, -1)
 
 
 def _write(stem: Path, values: np.ndarray) -> None:
@@ -31,15 +34,27 @@ def _write(stem: Path, values: np.ndarray) -> None:
     values.astype(np.complex64).swapaxes(1, 2).tofile(stem.with_suffix(".cfl"))
 
 
+def _read(stem: Path, sets: int, size: tuple[int, ...]) -> np.ndarray:
+    """BART's (1, H, W, coils, sets), as (sets, coils, H, W)."""
+    return np.fromfile(stem.with_suffix(".cfl"), np.complex64).reshape(sets, -1, *size[::-1]).swapaxes(2, 3)
+
+
 def _run(folder: Path, line: str) -> None:
     done = subprocess.run(["bart", *line.split()], cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         raise bench.UsageError(f"bart {line} failed: {done.stderr.strip() or done.returncode}")
 
 
-def _magnitudes(k: np.ndarray, settings: list[tuple[int, float]], iterations: int) -> np.ndarray:
+def _with_samples(coil_images: np.ndarray, k: np.ndarray) -> np.ndarray:
+    """``coil_images``, with the measured samples of ``k`` in place of their own."""
+    own = np.fft.fft2(np.fft.ifftshift(coil_images, PLANE), norm="ortho")
+    merged = np.where(np.fft.ifftshift(k.any(0)), np.fft.ifftshift(k, PLANE), own)
+    return np.fft.fftshift(np.fft.ifft2(merged, norm="ortho"), PLANE)
+
+
+def _magnitudes(k: np.ndarray, settings: list[tuple[int, float]], iterations: int, keep_samples: bool) -> np.ndarray:
     """An image for each number of sets and weight, from one slice's k-space (coils, H, W)."""
-    coils, height, width = k.shape
+    coils, size = len(k), k.shape[1:]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         _write(folder / "k", k)
@@ -55,7 +70,10 @@ def _magnitudes(k: np.ndarray, settings: list[tuple[int, float]], iterations: in
         @functools.cache
         def image(sets: int, weight: float) -> np.ndarray:
             _run(folder, f"pics -S -e -l1 -r {weight} -i {iterations} k {maps(sets)} x")
-            return np.linalg.norm(np.fromfile(folder / "x.cfl", np.complex64).reshape(sets, width, height), axis=0).T
+            parts = _read(folder / "x", sets, size)
+            if keep_samples:
+                parts = _with_samples((_read(folder / maps(sets), sets, size) * parts).sum(0), k)
+            return np.linalg.norm(parts.reshape(-1, *size), axis=0)
 
         return np.stack([image(min(sets, coils), weight) for sets, weight in settings])
 
@@ -73,6 +91,7 @@ class BART(bench.BatchedMethod):
     sets: Literal[1, 2] = 1
     iterations: PositiveInt = 100
     candidates: bool = False
+    keep_samples: bool = False
 
     def solve(self, model: Any, problem: bench.Problem) -> Tensor:
         if self.lacks_program():
@@ -80,7 +99,8 @@ class BART(bench.BatchedMethod):
         y, physics = problem.physics.restrict(problem.y), problem.physics
         kspace = torch.complex(*y.chunk(2, 1)).reshape(len(y), -1, *physics.size).cpu().numpy()
         others = list(itertools.product((1, 2), WEIGHTS)) if self.candidates else []
-        found = np.stack([_magnitudes(k, [(self.sets, self.weight), *others], self.iterations) for k in kspace], 1)
+        settings = [(self.sets, self.weight), *others]
+        found = np.stack([_magnitudes(k, settings, self.iterations, self.keep_samples) for k in kspace], 1)
         images = y.new_zeros(len(found), len(y), physics.channels, *physics.size)
         images[:, :, 0] = torch.from_numpy(found)
         for step in range(1, len(images)):

@@ -12,6 +12,7 @@ from bench.physics.fourier import frequencies
 SMALLEST_CALIBRATION, LARGEST_CALIBRATION = 4, 24  # points along each axis
 KERNEL = 6
 THRESHOLD = 0.001  # of the largest squared singular value, as in BART
+NARROW_THRESHOLD = 0.0001  # for a smaller calibration region, whose few patches hold the maps' detail more weakly
 NOISE_MARGIN = 1.2  # singular vectors of noise are never kept, even above the threshold
 BRIGHT = 0.1  # of the low-resolution image's peak; the first set is never cropped above it
 ITERATIONS = {1: 10, 2: 30}  # by the number of sets; the first set starts near its answer
@@ -71,13 +72,13 @@ def turn_to_real(maps: Tensor, smooth: Tensor) -> Tensor:
     return torch.where(seen == 0, 1, seen.sgn())
 
 
-def _projection_kernel(centre: Tensor, noise: float) -> Tensor:
+def _projection_kernel(centre: Tensor, noise: float, threshold: float) -> Tensor:
     """The convolution (coils, coils, h, w) that projects each patch of k-space onto the span of those in ``centre``."""
     height, width = (min(KERNEL, (n + 1) // 2) for n in centre.shape[1:])
     patches = centre.unfold(1, height, 1).unfold(2, width, 1).permute(0, 3, 4, 1, 2).flatten(3).flatten(0, 2)
     values, vectors = torch.linalg.eigh(patches @ patches.mH)
     of_noise = 2 * noise**2 * (patches.shape[0] ** 0.5 + patches.shape[1] ** 0.5) ** 2  # the most that noise gives
-    span = vectors[:, values >= values[-1] * min(1, max(THRESHOLD, NOISE_MARGIN * of_noise / float(values[-1])))]
+    span = vectors[:, values >= values[-1] * min(1, max(threshold, NOISE_MARGIN * of_noise / float(values[-1])))]
     projection = (span @ span.mH).reshape(len(centre), height, width, len(centre), height, width)
     kernel = centre.new_zeros(len(centre), len(centre), 2 * height - 1, 2 * width - 1)
     for row in range(height):
@@ -87,7 +88,7 @@ def _projection_kernel(centre: Tensor, noise: float) -> Tensor:
 
 
 def _orthonormal(vectors: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-    """Gram and Schmidt's process at each pixel of some (coils, ...): the unit vectors, and the lengths that they had."""
+    """Gram and Schmidt's process at each pixel of some (coils, ...): the unit vectors, and their former lengths."""
     units: list[Tensor] = []
     lengths = []
     for vector in vectors:
@@ -98,11 +99,13 @@ def _orthonormal(vectors: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     return torch.stack(units), torch.stack(lengths)
 
 
-def _coarse(k: Tensor, rows: slice, columns: slice, noise: float, sets: int) -> tuple[Tensor, Tensor, Tensor]:
+def _coarse(
+    k: Tensor, rows: slice, columns: slice, noise: float, sets: int, threshold: float = THRESHOLD
+) -> tuple[Tensor, Tensor, Tensor]:
     """From the first pixel to the last in at most `GRID` steps: eigenvectors, eigenvalues and low-resolution images."""
     pixels = [frequencies(length, k.device) for length in k.shape[1:]]
     places = [torch.linspace(each[0], each[-1], min(GRID, len(each)), device=k.device) for each in pixels]
-    kernel = _projection_kernel(k[:, rows, columns], noise)
+    kernel = _projection_kernel(k[:, rows, columns], noise, threshold)
     down, across = (_waves(p, torch.arange(n) - n // 2) for p, n in zip(places, kernel.shape[2:], strict=True))
     matrices = down @ kernel @ across.T
     smooth = low_resolution(k, rows, columns, places)
@@ -154,7 +157,8 @@ def espirit(k: Tensor, mask: Tensor, sets: int = 1, crop: float = CROP, noise: f
     smooth = low_resolution(k, rows, columns)
     if coils == 1:
         return torch.exp(1j * smooth.angle())[None]
-    vectors, values, _ = _coarse(k, rows, columns, noise, sets)
+    is_narrow = min(k[0, rows, columns].shape) < LARGEST_CALIBRATION
+    vectors, values, _ = _coarse(k, rows, columns, noise, sets, NARROW_THRESHOLD if is_narrow else THRESHOLD)
     maps, _ = _orthonormal(list(_stretched(_stretched(vectors.mT, width).mT, height)))
     is_kept = F.interpolate(values[None], (height, width), mode="bilinear", align_corners=True)[0] >= crop
     brightness = norms(smooth)

@@ -76,7 +76,9 @@ class PreparedSlice:
         return mix(self._preparation.virtual.back, centred_fft(self.physics.to_coils(x)[0, 0]))
 
     def _coil_images(self, image: Tensor) -> Tensor:
-        return centred_ifft(torch.where(self.physics.mask[0, 0] != 0, self._measured, self._predicted(image)))
+        mask = self.physics.mask[0, 0] != 0
+        is_filled_in = ~mask & _within_resolution(mask.any(1))[:, None] & _within_resolution(mask.any(0))
+        return centred_ifft(torch.where(is_filled_in, self._predicted(image), self._measured))
 
     def _shading(self) -> Tensor:
         """How much brighter each pixel is in the scanner's coils than in the virtual ones; 1 where there is no map."""
@@ -136,11 +138,12 @@ class Preparation:
         return PreparedSlice(as_channels(k[None, None]), physics, self, measured, turn)
 
     def _own_maps(self, maps: Tensor, k: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The user's maps as ESPIRiT's are: of the virtual coils, of unit norm, and turned; and the first set's turn."""
+        """The user's maps as ESPIRiT's are: of the virtual coils, of unit norm, turned; and the first set's turn."""
         maps = maps[None] if maps.ndim == 3 else maps
         if maps.shape != (self.sets, *self.shape):
             raise UsageError(
-                f"the maps are {tuple(maps.shape)}, and this scan needs (sets, coils, H, W) = {(self.sets, *self.shape)}"
+                f"the maps are {tuple(maps.shape)}, "
+                f"and this scan needs (sets, coils, H, W) = {(self.sets, *self.shape)}"
             )
         if not (maps.isfinite().all() and maps[:, self.live].any()):
             raise UsageError("the maps must be finite, and not zero everywhere")
@@ -152,6 +155,18 @@ class Preparation:
         except UsageError:  # with no fully sampled centre, the image keeps its phase
             return maps, torch.zeros(mask.shape)
         return maps * turn, turn[0, 0].angle()
+
+
+def _within_resolution(is_sampled: Tensor) -> Tensor:
+    """Which lines along one axis are no padding. A scanner pads both sides with zeros to interpolate its image.
+
+    A mask's own gap at the edge is told from padding by being no wider than its other gaps.
+    """
+    from_centre = torch.arange(len(is_sampled)) - len(is_sampled) // 2
+    sampled = from_centre[is_sampled]
+    is_within = from_centre.abs() <= sampled.abs().max()
+    widest_gap = sampled.diff().max() if len(sampled) > 1 else 0
+    return is_within if (~is_within).sum() > 2 * widest_gap else torch.ones_like(is_within)
 
 
 def _checked(kspace: Tensor, shape: tuple[int, ...]) -> Tensor:
@@ -240,7 +255,8 @@ def prepare(
     virtual = virtual_coils(filled, found.shape, level, coils)
     if len(virtual.forward) < len(filled[0]):
         findings.append(
-            f"{len(filled[0])} coils are compressed to {len(virtual.forward)}, which hold {virtual.kept:.2%} of the signal"
+            f"{len(filled[0])} coils are compressed to {len(virtual.forward)}, "
+            f"which hold {virtual.kept:.2%} of the signal"
         )
     filled = [mix(virtual.forward, k) for k in filled]
 

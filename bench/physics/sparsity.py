@@ -60,6 +60,24 @@ def wavelets(weight: Tensor | float, like: Tensor, levels: int = 4) -> Penalty:
     return Penalty(lambda x: apply(x, steps), lambda u: apply(u, back), 1, weight)
 
 
+def dual_descent(gradient: Map, step: Tensor | float, dual_step: Tensor | float) -> Callable[[Tensor, Tensor], Tensor]:
+    """A ``descend`` for one run of `primal_dual` that gives the misfit ``|Ax - y|² / 2`` a dual variable too.
+
+    It costs one ``gradient`` of the misfit, where a proximal step with several coils takes many. With ``|A| <= 1`` it
+    converges if ``step dual_step`` and the penalties' share of that product add up to at most 1.
+    """
+    previous: Tensor | None = None
+    back: Tensor | float = 0.0  # the adjoint of the dual variable
+
+    def descend(x: Tensor, pull: Tensor) -> Tensor:
+        nonlocal previous, back
+        ahead, previous = x if previous is None else 2 * x - previous, x
+        back = (back + dual_step * gradient(ahead)) / (1 + dual_step)
+        return x - step * (back + pull)
+
+    return descend
+
+
 def primal_dual(
     x: Tensor,
     descend: Callable[[Tensor, Tensor], Tensor],

@@ -8,7 +8,7 @@ from bench.reporting.conventions import AVAILABLE, Convention, MetricName
 from bench.settings import Settings
 
 # `sampling` is the mask, or for CT the views; `level` is the ratio, or for CT the dose.
-Dimension = Literal["dataset", "size", "sampling", "level", "noise", "backbone", "label"]
+Dimension = Literal["dataset", "subject", "size", "sampling", "level", "noise", "backbone", "label"]
 
 
 class Layout(Settings):

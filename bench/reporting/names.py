@@ -7,6 +7,7 @@ import pandas as pd
 
 HEADINGS = {
     "dataset": "Data",
+    "subject": "Subject",
     "size": "Size",
     "sampling": "Sampling",
     "level": "Level",
@@ -21,6 +22,11 @@ MASKS = {
     "uniform": "Uniform",
     "equispaced": "Equispaced",
     "random_lines": "Random lines",
+    "regular": "Regular",
+    "variable_density": "Variable density",
+    "lines_4": "Lines 1/4",
+    "points_6": "Points 1/6",
+    "points_3": "Points 1/3",
     "own": "The file's own",
 }
 

@@ -26,7 +26,7 @@ def _row_dimensions(rows: pd.DataFrame, layout: Layout) -> list[str]:
     chosen: list[str] = list(layout.rows)
     for dimension in HEADINGS:
         cell = [*chosen, *layout.columns]
-        if dimension in (*cell, "size"):
+        if dimension in (*cell, "subject", "size"):
             continue
         # A method that uses a denoiser has that as its backbone, and is still ranked with the others.
         place = [name for name in cell if name != "label" or dimension == "backbone"]

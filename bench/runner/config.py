@@ -84,8 +84,8 @@ class Grid(Settings):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _defaults_for_measured_kspace(cls, values: Any) -> Any:
-        """It has noise of its own, and no shipped backbone can take it."""
-        return {"noise": [0], "backbones": []} | values if values.get("kspace") == "measured" else values
+        """It has noise of its own, and needs the backbone for complex images."""
+        return {"noise": [0], "backbones": ["general"]} | values if values.get("kspace") == "measured" else values
 
     @pydantic.model_validator(mode="after")
     def _nothing_simulated_on_measured_kspace(self) -> Self:

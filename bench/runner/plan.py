@@ -12,6 +12,7 @@ from bench import limits
 from bench.data.datasets import open_dataset
 from bench.engine import Engine
 from bench.errors import UsageError
+from bench.models.loading import ARCHITECTURES
 from bench.registry import installed_methods, load_file, method_class
 from bench.reporting.statistics import CONTROL
 from bench.runner.acquisitions import acquisitions_of
@@ -27,10 +28,12 @@ OWN_BACKBONE = "pass your own, as in backbones=[my_net.py:build] (docs/suites.md
 
 
 def _refuse_on_measured_kspace(weights: Weights, grid: Grid) -> None:
-    if grid.is_raw and not isinstance(weights, OwnWeights):
+    if not grid.is_raw or isinstance(weights, OwnWeights):
+        return
+    if not ARCHITECTURES[weights.record.architecture].takes_complex_images:
         raise UsageError(
             f"{weights.name} takes real images of one channel, and measured k-space needs a network for complex images "
-            f"of two; {OWN_BACKBONE}"
+            f"of two; use general, or {OWN_BACKBONE}"
         )
 
 

@@ -29,7 +29,7 @@ def prepared(truths: Sequence[Truth], kept: Sequence[np.ndarray]) -> tuple[Tenso
     The slices of one file share a preparation. A data set scales each slice to its own peak, and that is undone here,
     since only then do they share a noise level.
     """
-    peaks = [truth.full_scan and truth.full_scan.volume_peak or 1.0 for truth in truths]
+    peaks = [(truth.full_scan and truth.full_scan.volume_peak) or 1.0 for truth in truths]
     kspaces = [torch.from_numpy(k) / peak for k, peak in zip(kept, peaks, strict=True)]
     volumes = defaultdict(list)
     for truth, k in zip(truths, kspaces, strict=True):

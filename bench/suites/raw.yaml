@@ -3,7 +3,7 @@ kspace: measured
 datasets: [builtin:raw]
 masks: [equispaced, random_lines]
 ratios: [0.25]
-backbones: []  # pass your own complex network; until then, the methods that need one are left out
+backbones: [general]
 methods:
   - zero_filled
   - sparse_mri
@@ -29,9 +29,10 @@ quick:
   method: {sparse_mri: {steps: 200}}
 reference:
   methods:
+    - {name: bart, options: {candidates: true}, label: BART, oracle: true}
+    - {name: bart, options: {candidates: true, keep_samples: true}, label: BART + samples, oracle: true}
     - zero_filled
     - sparse_mri
-    - {name: bart, label: "BART, best setting", options: {candidates: true}, oracle: true}
     - pretrained
     - auto
   parts:
@@ -40,8 +41,15 @@ reference:
   tables:
     raw:
       caption: >-
-        Measured k-space, a scan in each row. BART's steps are its settings: four weights, with one and with two sets of maps.
-      rows: [size, sampling]
-      summary: true
+        Measured k-space. BART has the best of four weights and of one or two sets of maps for each row, and
+        "+ samples" puts the measured samples back, as our pipeline does.
+      rows: [subject, sampling]
+    raw_gains:
+      caption: Measured k-space, with each method's mean gain over BART at its best setting.
+      convention: body
+      rows: [label]
+      columns: [subject, sampling]
+      ssim: false
+      extras: [gain]
     raw_fastmri: null
   figures: []

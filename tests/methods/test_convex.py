@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 import pywt
 import torch
+from scipy.sparse import csr_array
 
 import bench
 from bench.models.admm_net import ADMMNet, piecewise_linear
 from bench.models.fista_net import FISTANet
 from bench.models.splitting import invert
+from bench.physics.coils import birdcage_maps
 from bench.physics.raw import undersample
 
 SIDE = 16
@@ -36,7 +38,7 @@ def lasso(a, y, k):
     """The minimum of ``|a x - y|² / 2 + |k x|₁``, by dense ADMM."""
     rho = 30 / np.linalg.norm(k, 2)
     solve, z, u = np.linalg.inv(a.T @ a + rho * k.T @ k), np.zeros(len(k)), np.zeros(len(k))
-    back = a.T @ y
+    back, k = a.T @ y, csr_array(k)
     for _ in range(3000):
         x = solve @ (back + rho * k.T @ (z - u))
         z = soft(u := u + k @ x, 1 / rho)
@@ -145,3 +147,18 @@ def test_sparse_mri_takes_a_noise_level_for_each_image(kspace_of):
     method = bench.get_method("sparse_mri", steps=5)
     alone = method.adapt(None, y[1:], physics.subset([1])).image
     torch.testing.assert_close(method.adapt(None, y, physics).image[1:], alone, atol=1e-5, rtol=0)
+
+
+def test_sparse_mri_reaches_the_reference_solvers_objective_on_complex_coils(images):
+    physics = bench.SENSE(bench.make_mask("gaussian", (SIDE, SIDE), 0.4), birdcage_maps(2, (SIDE, SIDE)), 0.02)
+    x = images((SIDE, SIDE), 1)
+    y = physics.measure(torch.cat([x, x.flip(3) / 2], 1))
+    basis = torch.eye(2 * SIDE**2).view(-1, 2, SIDE, SIDE)
+    a, measured = physics.A(basis).flatten(1).T.double().numpy(), y.flatten().double().numpy()
+    k = np.kron(np.eye(2), np.vstack([0.03 * wavelet_matrix(), 0.02 * DIFFERENCES]))
+
+    def objective(x):
+        return np.sum((a @ x - measured) ** 2) + abs(k @ x).sum()
+
+    found = bench.get_method("sparse_mri", variant="paper", wavelet=0.03, tv=0.02).adapt(None, y, physics).image
+    assert objective(found.flatten().numpy()) == pytest.approx(objective(lasso(a, measured, k / 2)), rel=2e-3)

@@ -18,7 +18,7 @@ def test_the_share_is_what_was_asked_for(kind, size, ratio):
     mask = sampling_mask(kind, size, ratio)
     assert mask.shape == size
     assert mask[size[0] // 2, size[1] // 2]
-    allowed = {"uniform": size[0] / 2, "random_lines": size[0] / 2, "equispaced": size[0]}
+    allowed = {"uniform": size[0] / 2, "random_lines": size[0] / 2, "equispaced": size[0], "regular": size[0] / 2}
     assert abs(mask.sum() - ratio * mask.size) <= allowed.get(kind, 0.5)
 
 
@@ -87,3 +87,28 @@ def test_fastmris_masks_have_its_centre_and_its_acceleration(kind, ratio, centra
     assert abs(masks[:, 0].sum(1) - ratio * 368).max() <= 1
     gaps = np.diff(np.flatnonzero(masks[0, 0, : central.start]))
     assert (np.ptp(gaps) <= 1) == (kind == "equispaced")
+
+
+@pytest.mark.parametrize(("ratio", "spacing"), [(0.14, 9), (0.25, 5), (0.4, 3)])
+def test_regular_lines_keep_one_spacing_around_a_whole_centre(ratio, spacing):
+    mask = sampling_mask("regular", (8, 200), ratio)
+    gaps = np.diff(np.flatnonzero(mask[0]))
+    assert (mask == mask[0]).all()
+    assert set(gaps[:5]) == set(gaps[-5:]) == {spacing}
+    assert mask[0, 98:103].all()
+
+
+def test_variable_density_falls_from_a_whole_centre():
+    radius = np.hypot(*(np.indices((128, 128)) - 64)) / 128
+    mask = sampling_mask("variable_density", (128, 128), 0.2)
+    shares = [mask[(inner <= radius) & (radius < inner + 0.15)].mean() for inner in (0.05, 0.2, 0.35, 0.5)]
+    assert mask[radius < 0.05].all()
+    assert 1 > shares[0] > shares[1] > shares[2] > shares[3]
+
+
+@pytest.mark.parametrize(("kind", "sampled"), [("lines_4", 14490), ("points_6", 7043), ("points_3", 13806)])
+def test_the_fixed_masks_never_change(kind, sampled):
+    """The reference results rest on them."""
+    mask = sampling_mask(kind, (230, 180), 0.9, seed=5)
+    assert mask[103:127, 78:102].all()
+    assert mask.sum() == sampled

@@ -73,6 +73,15 @@ def test_two_sets_of_maps_add_up_and_have_an_exact_adjoint():
     torch.testing.assert_close(physics.A_adjoint(y), torch.cat([one.A_adjoint(y) for one in theirs], 1))
 
 
+@pytest.mark.parametrize("sets", [1, 2])
+@pytest.mark.parametrize("size", [(16, 18), (17, 15)])
+def test_the_normal_operator_is_the_adjoint_after_the_scan(size, sets):
+    masks = torch.stack([bench.make_mask("variable_density", size, 0.4, seed) for seed in (0, 1)])
+    maps, x = birdcage_maps(3, size), random(2, 2 * sets, *size)
+    physics = bench.SENSE(masks, torch.stack([maps, maps.flip(1)])[None, :sets])
+    torch.testing.assert_close(physics.normal(x), physics.A_adjoint(physics.A(x)))
+
+
 def test_real_mri_is_the_special_case():
     mask, maps, x = bench.make_mask("gaussian", (17, 16)), birdcage_maps(3, (17, 16)), random(2, 1, 17, 16)
     for real, coil_maps in [(bench.MRI(mask), torch.ones(1, 17, 16)), (bench.CoilMRI(mask, maps), maps)]:

@@ -109,7 +109,6 @@ def test_a_suite_of_images_says_that_it_took_magnitudes(tiny, tmp_path, kspace_o
     [
         ("backbones=brain_noisy", "brain_noisy takes real images of one channel"),
         ("methods=pnp", "prior_natural takes real images of one channel"),
-        ("methods=pretrained", "pretrained needs a backbone"),
         ("datasets=sample", "holds images"),
         ("size=[32,32]", "size is for simulated scans"),
         ("noise=0.1", "noise is for simulated scans"),
@@ -125,8 +124,22 @@ def test_what_cannot_work_is_refused_in_one_line(cli, key, cause):
 
 
 def test_without_a_backbone_the_run_says_what_it_leaves_out(capsys, tmp_path):
-    bench.run("raw", scale="quick", out=tmp_path, dry_run=True)
+    bench.run("raw", scale="quick", out=tmp_path, dry_run=True, backbones=[])
     assert "left out, since the suite names no backbone: pretrained, ddssl" in capsys.readouterr().out
+    with pytest.raises(UsageError, match="pretrained needs a backbone"):
+        bench.run("raw", scale="quick", out=tmp_path, backbones=[], methods=["pretrained"])
+
+
+def test_the_reference_names_its_scans_and_the_shipped_backbone_beats_zero_filling(tmp_path):
+    keys = {"datasets": ["sample_raw"], "methods": ["zero_filled", "pretrained"], "only": ["multi_coil"]}
+    rows = bench.run("raw", scale="reference", out=tmp_path / "run", quiet=True, **keys)
+    psnr = rows.pivot(index=["subject", "mask"], columns="method", values="body_psnr")
+    gain = (psnr.pretrained - psnr.zero_filled).mean()
+    assert set(rows.backbone) == {"general"}
+    assert gain > 2
+    assert f"{gain:+.2f}" in (tmp_path / "run/tables/raw_gains.md").read_text()
+    table = (tmp_path / "run/tables/raw.md").read_text()
+    assert all(word in table for word in ("Lines 1/4", "Points 1/6", *rows.subject))
 
 
 @pytest.mark.usefixtures("own_registry")

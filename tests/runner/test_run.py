@@ -242,3 +242,9 @@ def test_every_suite_plans_at_full_scale(tmp_path, capsys, suite):
     assert "full scale" in first
     assert "sample" not in first
     assert int(last.split()[2]) > 0
+
+
+def test_quarter_scores_the_top_left_of_each_image_at_its_own_resolution(tiny, tmp_path, images):
+    (row,) = tiny(quarter=True, size=[48, 42], samples=1, methods="zero_filled").itertuples()
+    assert row.size == "24x21"
+    np.testing.assert_array_equal(np.load(tmp_path / "run" / row.truth), images((48, 42), 1)[0, 0, :24, :21])
