@@ -46,10 +46,14 @@ def _run(folder: Path, line: str) -> None:
 
 
 def _with_samples(coil_images: np.ndarray, k: np.ndarray) -> np.ndarray:
-    """``coil_images``, with the measured samples of ``k`` in place of their own."""
+    """``coil_images``, with the measured samples of ``k`` in place of their own.
+
+    Unless both sides are multiples of 4, BART's image is off by a constant phase, so that is taken out first.
+    """
     own = np.fft.fft2(np.fft.ifftshift(coil_images, PLANE), norm="ortho")
-    merged = np.where(np.fft.ifftshift(k.any(0)), np.fft.ifftshift(k, PLANE), own)
-    return np.fft.fftshift(np.fft.ifft2(merged, norm="ortho"), PLANE)
+    measured = np.fft.ifftshift(k, PLANE)
+    turn = np.exp(1j * np.angle(np.vdot(own, measured)))
+    return np.fft.fftshift(np.fft.ifft2(np.where(measured.any(0), measured, turn * own), norm="ortho"), PLANE)
 
 
 def _magnitudes(k: np.ndarray, settings: list[tuple[int, float]], iterations: int, keep_samples: bool) -> np.ndarray:

@@ -34,7 +34,9 @@ def _renaming(names: Iterable[str], shorten: Callable[[str], str]) -> dict[str, 
 def _weights_entry(entry: dict[str, Any]) -> dict[str, Any]:
     """Release 0.2.0 put the user's folder and the path of the start into a summary."""
     recipe = entry.get("recipe")
-    if not recipe or (built_in_name(recipe["dataset"]) and not recipe["start"]):
+    if not recipe or isinstance(recipe["dataset"], list):  # lists came after that release
+        return entry
+    if built_in_name(recipe["dataset"]) and not recipe["start"]:
         return entry
     return entry | {"summary": Recipe(**recipe).summary(entry.get("images"))}
 

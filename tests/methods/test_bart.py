@@ -13,23 +13,35 @@ from bench.physics.raw import undersample
 needs_bart = pytest.mark.skipif(not shutil.which("bart"), reason="needs the program bart")
 
 
+def lines(width):
+    return np.tile((np.arange(width) % 2 == 0) | (abs(np.arange(width) - width // 2) < 7), (32, 1))
+
+
 @needs_bart
-@pytest.mark.parametrize("width", [28, 26, 27])
-def test_it_is_barts_own_image_with_and_without_the_measured_samples(tmp_path, kspace_of, width):
-    kspace = kspace_of(1, coils=4)[..., 28 - width :]
-    mask = (np.arange(width) % 2 == 0) | (abs(np.arange(width) - width // 2) < 7)
-    kept = kspace * mask
-    (tmp_path / "k.hdr").write_text(f"# Dimensions\n1 32 {width} 4\n")
+def test_it_is_barts_own_image_with_and_without_the_measured_samples(tmp_path, kspace_of):
+    mask = lines(28)
+    kept = kspace_of(1, coils=4) * mask
+    (tmp_path / "k.hdr").write_text("# Dimensions\n1 32 28 4\n")
     (tmp_path / "k.cfl").write_bytes(kept[0].transpose(1, 2, 0).tobytes("F"))
-    lines = ["ecalib -m2 -r24 k s", "pics -S -e -l1 -r0.02 -i20 k s x", "rss 16 x plain"]
-    lines += ["fmac -s16 x s coils", "fft -u 6 coils all", "pattern k p", "fmac all p own", "saxpy -- -1 own all rest"]
-    for line in [*lines, "saxpy 1 k rest merged", "fft -i -u 6 merged images", "rss 8 images with_samples"]:
+    steps = ["ecalib -m2 -r24 k s", "pics -S -e -l1 -r0.02 -i20 k s x", "rss 16 x plain"]
+    steps += ["fmac -s16 x s coils", "fft -u 6 coils all", "pattern k p", "fmac all p own", "saxpy -- -1 own all rest"]
+    for line in [*steps, "saxpy 1 k rest merged", "fft -i -u 6 merged images", "rss 8 images with_samples"]:
         subprocess.run(["bart", *line.split()], cwd=tmp_path, check=True, capture_output=True)
-    y, physics = undersample(kept, np.tile(mask, (32, 1)))
+    y, physics = undersample(kept, mask)
     for name in ("plain", "with_samples"):
         method = bench.get_method("bart", sets=2, weight=0.02, iterations=20, keep_samples=name != "plain")
         theirs = abs(read_array(tmp_path / f"{name}.cfl").squeeze())
         np.testing.assert_allclose(method.adapt(None, y, physics).image[0, 0], theirs, atol=1e-4)
+
+
+@needs_bart
+@pytest.mark.parametrize("width", [25, 26, 27])
+def test_the_measured_samples_bring_the_image_nearer_the_full_scans_at_any_size(kspace_of, width):
+    kspace = kspace_of(1, coils=4)[..., 14 - width // 2 :][..., :width]
+    truth = np.linalg.norm(np.fft.fftshift(np.fft.ifft2(kspace[0], norm="ortho"), (1, 2)), axis=0)
+    y, physics = undersample(kspace, lines(width))
+    plain, kept = (bench.get_method("bart", keep_samples=keep).adapt(None, y, physics).image for keep in (False, True))
+    assert np.linalg.norm(kept[0, 0].numpy() - truth) < np.linalg.norm(plain[0, 0].numpy() - truth)
 
 
 @needs_bart
