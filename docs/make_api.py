@@ -44,7 +44,7 @@ SECTIONS = {
     "Writing a method": [
         "register",
         "BatchedMethod solve",
-        "FittedMethod network learn answer fit apply",
+        "FittedMethod network learn answer pieces fit apply",
         "Recorrupted",
         "Trained",
         "Problem copy frozen per_slice fit average",
