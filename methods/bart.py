@@ -3,7 +3,7 @@
 Source: Uecker et al., "ESPIRiT", Magn Reson Med 2014. BART gets the samples as measured and finds its own maps; a
 single coil has a map of ones. The answer is the magnitude over the sets of maps, as a real image. With
 ``keep_samples`` it is the root sum of squares of the coils' images with the measured samples put back, which is the
-last step of our own pipeline.
+last step of our own pipeline. A centre of under 11 lines gets a smaller kernel than BART's 6x6, as for our maps.
 
 With ``candidates``, it also records the four `WEIGHTS` with one set of maps as steps 1 to 4, and with two as steps 5 to
 8. A suite's entry with ``oracle: true`` then reports the best of them for each image.
@@ -45,6 +45,13 @@ def _run(folder: Path, line: str) -> None:
         raise bench.UsageError(f"bart {line} failed: {done.stderr.strip() or done.returncode}")
 
 
+def _kernel_side(k: np.ndarray) -> int:
+    """BART's 6, or half the side of the fully sampled centre if that is less."""
+    row, column = (length // 2 for length in k.shape[1:])
+    reaches = [n for n in range(6) if k[:, row - n : row + n + 1, column - n : column + n + 1].any(0).all()]
+    return max(reaches, default=0) + 1
+
+
 def _with_samples(coil_images: np.ndarray, k: np.ndarray) -> np.ndarray:
     """``coil_images``, with the measured samples of ``k`` in place of their own.
 
@@ -68,7 +75,7 @@ def _magnitudes(k: np.ndarray, settings: list[tuple[int, float]], iterations: in
             if coils == 1:
                 _write(folder / "maps1", np.ones(k.shape))
             else:
-                _run(folder, f"ecalib -m {sets} -r 24 k maps{sets}")
+                _run(folder, f"ecalib -m {sets} -r 24 -k {_kernel_side(k)} k maps{sets}")
             return f"maps{sets}"
 
         @functools.cache

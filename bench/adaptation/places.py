@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from bench.engine import Engine
+from bench.models.remembering import EngineConv
 from bench.physics.base import Physics
 
 
@@ -30,6 +31,7 @@ def image_modules(model: nn.Module, y: Tensor, physics: Physics) -> list[str]:
 
     def leave(module: nn.Module, inputs: Any, output: Any) -> None:
         is_image = isinstance(output, Tensor) and output.shape == shape and output.is_floating_point()
+        is_image = is_image and not isinstance(module, EngineConv)  # it gives a correction, in the network's own units
         calls.append(_Call(running.pop(), tuple(running), output if is_image else None))
 
     for name, module in list(network.named_modules())[1:]:

@@ -28,7 +28,7 @@ quick:
   step_limit: 10
   method: {sparse_mri: {steps: 200}}
 reference:
-  methods:
+  methods:  # the first is the one that raw_gains takes gains over
     - {name: bart, options: {candidates: true}, label: BART, oracle: true}
     - {name: bart, options: {candidates: true, keep_samples: true}, label: BART + samples, oracle: true}
     - zero_filled
@@ -40,12 +40,10 @@ reference:
     single_coil: {scans: single_coil, masks: [points_3]}
   tables:
     raw:
-      caption: >-
-        Measured k-space. BART has the best of four weights and of one or two sets of maps for each row, and
-        "+ samples" puts the measured samples back, as our pipeline does.
+      caption: Measured k-space, a scan in each row.
       rows: [subject, sampling]
     raw_gains:
-      caption: Measured k-space, with each method's mean gain over BART at its best setting.
+      caption: Measured k-space, a scan in each column.
       convention: body
       rows: [label]
       columns: [subject, sampling]

@@ -60,3 +60,10 @@ def test_without_the_program_its_column_is_left_out(raw, monkeypatch, tmp_path):
     assert set(raw(methods=["zero_filled", "bart"]).method) == {"zero_filled"}
     with pytest.raises(bench.UsageError, match="needs the program bart"):
         raw(methods=["bart"])
+
+
+@needs_bart
+def test_a_centre_narrower_than_barts_kernel_gets_an_image(raw):
+    rows = raw(methods=["zero_filled", "bart"], ratios=[0.25], samples=1, method={"bart": {"iterations": 20}})
+    zero_filled, bart = rows.body_psnr
+    assert bart > zero_filled

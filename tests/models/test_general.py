@@ -109,3 +109,11 @@ def test_a_convolution_gives_each_image_its_own_parameters(own_weights):
     given = {"weight": weights if own_weights else weights[0], "bias": biases}
     expected = [F.conv2d(x[i], weights[i if own_weights else 0], biases[i], padding=1) for i in (0, 1)]
     torch.testing.assert_close(torch.func.functional_call(conv, given, x), torch.stack(expected))
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_adaptnet_adapts_it_with_one_block_at_the_end(precision):
+    (y, physics), engine = scans((16, 24)), bench.Engine(precision=precision)
+    result = bench.get_method("adaptnet", steps=2, draws=1).adapt(small_network(), y, physics, engine=engine)
+    assert result.parameters == 2 * (2 * 2 * 9) + 1
+    assert result.image.isfinite().all()
