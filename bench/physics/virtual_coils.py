@@ -1,5 +1,6 @@
 """Virtual coils: a few combinations of a scanner's coils that hold its signal, and whose noise is white."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ from torch import Tensor
 from bench.physics.masks import CENTRE_RADIUS, frequency_radius
 
 USUAL_COILS = 8
-MOST_LOST = 0.005  # of the signal's energy; more coils than usual are kept to stay below it
+# More are kept to lose at most this share of the signal's energy, up to this count.
+MOST_LOST = ((0.001, 12), (0.005, math.inf))
 
 
 class VirtualCoils(NamedTuple):
@@ -44,7 +46,8 @@ def virtual_coils(slices: Sequence[Tensor], covariance: Tensor, noise: float, mo
     energies, directions = (each.flip(-1) for each in torch.linalg.eigh(white @ white.mH))
     signal = (energies - 2 * noise**2 * centre.shape[1]).clamp_min(1e-12 * energies[0])
     kept = signal.cumsum(0) / signal.sum()
-    count = min(len(kept), most or max(USUAL_COILS, int((kept < 1 - MOST_LOST).sum()) + 1))
+    needed = [min(int((kept < 1 - lost).sum()) + 1, limit) for lost, limit in MOST_LOST]
+    count = int(min(len(kept), most or max(USUAL_COILS, *needed)))
     directions = directions[:, :count]
     # An eigenvector's phase is free. That of its largest entry is taken out, so that every library gives the same.
     directions = directions * directions.gather(0, directions.abs().argmax(0, keepdim=True)).sgn().conj()
