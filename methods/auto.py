@@ -83,18 +83,22 @@ class Auto(bench.FittedMethod):
         return bench.strips(y, physics, STRIP) if isinstance(physics, bench.SENSE) else None
 
     def planned_passes(self, physics: bench.Physics) -> tuple[float, float]:
-        return 3.5 * self.steps, len(self._turns(physics))
+        return 3.5 * self._steps(physics), len(self._turns(physics))
+
+    def _steps(self, physics: bench.Physics) -> int:
+        """Multi-coil k-space takes half: its steps are dear, and the other half gains next to nothing."""
+        return math.ceil(self.steps / 2) if isinstance(physics, bench.SENSE) else self.steps
 
     def learn(self, network: nn.Module, model: Any, problem: bench.Problem) -> list[dict[str, float]]:
         by_samples = isinstance(problem.physics, bench.SENSE)
         loss, error = self._by_samples(network, problem) if by_samples else self._by_noise(network, model, problem)
-        rates = SAMPLE_RATES if by_samples else NOISE_RATES
+        rates, steps = SAMPLE_RATES if by_samples else NOISE_RATES, self._steps(problem.physics)
         shrinking = bench.validation.Shrinking(network)
         stop = None if self.without == "blend" else bench.EarlyStop(network, problem.y, PATIENCE)
         problem.fit(
             network,
             loss,
-            steps=self.steps,
+            steps=steps,
             lr=lambda name: self.lr * rates.get(name.rpartition(".")[2], 1),
             decay=True,
             betas=(0.9, 0.95),
@@ -105,7 +109,7 @@ class Auto(bench.FittedMethod):
         if not stop:
             return [{"adapted_share": 1}] * len(problem.y)
         shares = shrinking.keep_best(SHARES, lambda: problem.validate(error), problem.y)
-        ends = torch.where(stop.stopped, (stop.best + PATIENCE) * EVERY, self.steps).clamp_max(self.steps).tolist()
+        ends = torch.where(stop.stopped, (stop.best + PATIENCE) * EVERY, steps).clamp_max(steps).tolist()
         return [{"adapted_share": share, "stopped_at": int(end)} for share, end in zip(shares, ends, strict=True)]
 
     def _turn(self, count: Tensor) -> Tensor:

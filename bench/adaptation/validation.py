@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from torch import Tensor, nn
 
@@ -10,18 +11,19 @@ from bench.adaptation.problem import Problem
 from bench.adaptation.stopping import EarlyStop
 from bench.physics.base import Reconstructor
 from bench.physics.flips import through_flip
+from bench.physics.sense import SENSE
 
 
 class HeldOutSamples:
-    """A ``share`` of the samples of k-space judges. This needs no noise level."""
+    """A ``share`` of the samples of a `bench.SENSE` scan judges, in whole lines if it has such. This needs no noise level."""
 
     def __init__(self, problem: Problem, share: float) -> None:
-        self._y, self._streams = problem.y, problem.streams
-        self._fitted, self._judging = problem.per_slice(lambda: problem.physics.hold_out(share, problem.streams))
+        self._y, self._streams, physics = problem.y, problem.streams, cast(SENSE, problem.physics)
+        self._fitted, self._judging = problem.per_slice(lambda: physics.hold_out_readouts(share, problem.streams))
 
     def loss(self, network: Reconstructor, share: float, turn: Tensor) -> Tensor:
         """How badly a new random ``share`` of the fitted samples is predicted from the others, through a flip."""
-        seen, unseen = self._fitted.hold_out(share, self._streams)
+        seen, unseen = self._fitted.hold_out_readouts(share, self._streams)
         return relative_error(through_flip(network, seen.restrict(self._y), seen, turn), self._y, unseen, 1)
 
     def error(self, network: Reconstructor) -> Tensor:

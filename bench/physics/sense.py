@@ -11,7 +11,11 @@ from torch import Tensor
 from bench.errors import UsageError
 from bench.physics.cartesian import Cartesian, checked_maps, checked_mask
 from bench.physics.copies import private_copy, replaced
-from bench.physics.fourier import PLANE, as_complex, centred_ifft
+from bench.physics.fourier import PLANE, as_complex, centred_ifft, frequencies
+from bench.streams import Streams
+
+LINE_LIKE = 0.75  # a mask of lines fills this share of the points whose row and column it touches
+ALWAYS_KEPT = 0.04  # cycles a pixel from the centre of k-space
 
 
 class SENSE(Cartesian, MultiCoilMRI):
@@ -82,6 +86,22 @@ class SENSE(Cartesian, MultiCoilMRI):
         is_of_columns = mask.is_cpu and torch.equal(mask[..., 1:, :], mask[..., :-1, :])
         axes = PLANE[-1:] if is_of_columns else PLANE
         return self.from_coils(torch.fft.ifftn(torch.fft.fftn(self.to_coils(x), dim=axes) * mask, dim=axes))
+
+    def hold_out_readouts(self, share: float, streams: Streams) -> tuple[Self, Self]:
+        """As `hold_out`, but what a scanner measures together stays together: whole lines, if the mask is of lines.
+
+        Filling in such lines is the task that the scan itself sets. A point between two measured ones is another.
+        """
+        mask = self.mask[:, :1].expand(len(streams.generators), -1, -1, -1)
+        rows, columns = (mask.amax(axis, keepdim=True).mean(PLANE, keepdim=True) for axis in (-1, -2))
+        is_of_lines = mask.mean(PLANE, keepdim=True) > LINE_LIKE * rows * columns
+        of_columns, of_rows = is_of_lines & (rows >= columns), is_of_lines & (rows < columns)
+        draw = streams.normal(mask)
+        draw = torch.where(of_columns, draw[..., :1, :], torch.where(of_rows, draw[..., :1], draw))
+        down, across = (frequencies(length, mask.device) for length in self.size)
+        from_centre = torch.hypot(down[:, None] * ~of_columns, across * ~of_rows)
+        held = torch.where((torch.special.ndtr(draw) < share) & (from_centre > ALWAYS_KEPT), self.mask, 0)
+        return self._with(mask=self.mask - held), self._with(mask=held)
 
     def update_parameters(self, mask: Tensor | None = None, coil_maps: Tensor | None = None, **kwargs: Any) -> None:
         if mask is not None:

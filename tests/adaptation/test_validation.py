@@ -53,9 +53,19 @@ def test_the_noises_of_each_pair_are_uncorrelated():
     assert noisier.std() == pytest.approx(1.16, abs=0.02)
 
 
-def test_the_network_never_sees_the_samples_that_judge_it():
-    _, problem = scan(0.1)
-    split, seen = HeldOutSamples(problem, 0.1), []
+def scan_under(mask):
+    physics = bench.SENSE(mask, torch.ones(1, *SIZE), 0.1)
+    x = torch.randn(1, 2, *SIZE, generator=torch.Generator().manual_seed(0))
+    return bench.Problem(physics.measure(x), physics, [0], bench.Engine(name="plain"))
+
+
+POINTS = torch.rand(SIZE, generator=torch.Generator().manual_seed(0)) < 0.5
+COLUMNS = (torch.arange(SIZE[1]) % 2 == 0).expand(SIZE)
+
+
+@pytest.mark.parametrize("mask", [POINTS, COLUMNS])
+def test_the_network_never_sees_the_samples_that_judge_it(mask):
+    split, seen = HeldOutSamples(scan_under(mask), 0.2), []
 
     def network(y, physics):
         seen.append(y != 0)
@@ -64,8 +74,20 @@ def test_the_network_never_sees_the_samples_that_judge_it():
     assert split.error(network).item() == pytest.approx(1, abs=1e-4)
     for _ in range(3):
         assert split.loss(network, 0.3, torch.tensor(0.0)).item() == pytest.approx(1, abs=1e-4)
-    assert seen[0].float().mean().item() == pytest.approx(0.9, abs=0.02)
+    assert 0.3 < seen[0].float().mean() < 0.48
     assert not any((each & ~seen[0]).any() for each in seen[1:])
+
+
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_lines_are_held_out_whole_even_with_a_partial_echo(is_turned):
+    mask = COLUMNS.clone()
+    mask[:20] = False
+    problem = scan_under(mask.T if is_turned else mask)
+    kept, held = (each.mask[0, 0] for each in problem.physics.hold_out_readouts(0.5, problem.streams))
+    assert torch.equal(kept + held, problem.physics.mask[0, 0])
+    samples_by_line = held.sum(1 if is_turned else 0)
+    assert set(samples_by_line.tolist()) == {0, 76}
+    assert not samples_by_line[45:52].any()
 
 
 @torch.no_grad()

@@ -68,14 +68,14 @@ def measured(size, mask, noise, told):
 def test_k_space_gains_although_its_noise_level_is_ten_times_wrong(mask, noise, told):
     x, y, physics = measured((64, 48), mask, noise, told)
     model = bench.load_model("general")
-    frozen, adapted = (bench.get_method("auto", steps=steps).adapt(model, y, physics).image for steps in (0, 8))
+    frozen, adapted = (bench.get_method("auto", steps=steps).adapt(model, y, physics).image for steps in (0, 16))
     assert 20 * torch.log10((frozen - x).norm() / (adapted - x).norm()) > 0.5
 
 
 def test_a_fit_to_k_space_that_goes_wrong_is_taken_back():
     _, y, physics = measured((32, 32), "regular", 0.01, 0.01)
     model = bench.load_model("general")
-    frozen, adapted = (bench.get_method("auto", steps=steps, lr=1).adapt(model, y, physics) for steps in (0, 2))
+    frozen, adapted = (bench.get_method("auto", steps=steps, lr=1).adapt(model, y, physics) for steps in (0, 4))
     assert adapted.notes[0]["adapted_share"] == 0
     torch.testing.assert_close(adapted.image, frozen.image)
 
