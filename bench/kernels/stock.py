@@ -27,11 +27,21 @@ def _in_onednn(dtype: torch.dtype) -> bool:
     return dtype == torch.float32 or (dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
+def _patches(x: Tensor) -> Tensor:
+    """The nine shifts of each channel of (B, C, H, W) images, as (B, C, 9, H * W)."""
+    shifted = F.pad(x.contiguous(), (1, 1, 1, 1)).unfold(2, x.shape[2], 1).unfold(3, x.shape[3], 1)
+    return shifted.reshape(*x.shape[:2], 9, -1)
+
+
 def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None, groups: int, relu: bool) -> Tensor:
-    if x.is_cpu and _in_onednn(x.dtype):
+    if x.is_cpu and weight.shape[:2] == (1, 1):  # for a single filter, calling oneDNN costs more than the arithmetic
+        out = (weight.reshape(1, 9) @ _patches(x)).view(x.shape)
+        out = out if bias is None else out.add_(bias)
+    elif x.is_cpu and _in_onednn(x.dtype):
         after = "relu" if relu else "none"
         return torch.ops.mkldnn._convolution_pointwise(x, weight, bias, ONES, ONES, ONES, groups, after, [], "")
-    out = F.conv2d(x, weight, bias, padding=1, groups=groups)
+    else:
+        out = F.conv2d(x, weight, bias, padding=1, groups=groups)
     return out.relu_() if relu else out
 
 
@@ -46,8 +56,7 @@ def _convolve_backward(grad: Tensor, x: Tensor, weight: Tensor, groups: int, wan
     if weight.shape[:2] == (groups, 1) and x.is_cpu:  # oneDNN's backward kernels are ten times slower for one channel
         if wanted == 0:
             return _convolve(grad, weight.flip(2, 3), None, groups, False)
-        patches = F.pad(x, (1, 1, 1, 1)).unfold(2, x.shape[2], 1).unfold(3, x.shape[3], 1)
-        return (patches * grad[:, :, None, None]).sum((0, 4, 5))[:, None]
+        return (_patches(x) @ grad.flatten(2)[..., None]).sum(0).view(weight.shape)
     mask = [wanted == 0, wanted == 1, False]
     return torch.ops.aten.convolution_backward(grad, x, weight, None, ONES, ONES, ONES, False, [0, 0], groups, mask)[
         wanted
@@ -72,11 +81,10 @@ def _operands(layer: Layer, groups: int, dtype: torch.dtype) -> tuple[Tensor, Te
 class _Stack(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, convolve: Convolve, groups: int, relus: Sequence[bool], *tensors: Any) -> Tensor:
-        values, weights = [x], []
-        for layer in layers_of(tensors, relus):
-            weight, bias = _operands(layer, groups, x.dtype)
-            weights.append(weight)
-            values.append(convolve(values[-1], weight, bias, groups, layer.relu))
+        values, operands = [x], [_operands(layer, groups, x.dtype) for layer in layers_of(tensors, relus)]
+        for (weight, bias), relu in zip(operands, relus, strict=True):
+            values.append(convolve(values[-1], weight, bias, groups, relu))
+        weights = [weight for weight, _ in operands]
         ctx.groups, ctx.relus = groups, relus
         ctx.save_for_backward(*values, *weights, *tensors)
         return values[-1]
@@ -140,8 +148,9 @@ def _in_groups(x: Tensor, layers: list[Layer], dtype: torch.dtype, convolve: Con
     if torch.is_grad_enabled():
         out = _Stack.apply(out, convolve, groups, [layer.relu for layer in layers], *tensors)
     else:  # nothing is kept, so each layer writes to memory that is still in the cache
-        for layer in layers:
-            out = convolve(out, *_operands(layer, groups, dtype), groups, layer.relu)
+        operands = [_operands(layer, groups, dtype) for layer in layers]
+        for (weight, bias), layer in zip(operands, layers, strict=True):
+            out = convolve(out, weight, bias, groups, layer.relu)
     return out.to(x.dtype).contiguous().view(len(x), -1, *x.shape[2:])
 
 
