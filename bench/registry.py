@@ -6,6 +6,7 @@ import inspect
 import sys
 import weakref
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from bench.choices import Choice, shipped_choices
 from bench.errors import UsageError, unknown
 from bench.hashing import digest
 from bench.locations import bundled
+from bench.reads import Reads, any_edited, noting_reads
 from bench.settings import validated
 from bench.sources import FILE_MODULES, code_digest, import_file, module_name, source_files
 
@@ -24,6 +26,7 @@ C = TypeVar("C", bound=type)
 SHARED = ("bench", "pydantic", "builtins", "abc", "typing")  # the packages of bases that are no part of a method's code
 _REGISTERED: dict[str, type[Method]] = {}
 _CODE_WHEN_LOADED: weakref.WeakKeyDictionary[type[Method], str | None] = weakref.WeakKeyDictionary()
+_READS: weakref.WeakKeyDictionary[type[Method], Reads] = weakref.WeakKeyDictionary()
 
 
 def method_files(method: type[Method]) -> dict[str, Path]:
@@ -46,6 +49,11 @@ def method_code(method: type[Method]) -> str | None:
     """A hash of the code that the method runs. None if it has no files, or if they changed after it was loaded."""
     code = _code_on_disk(method)
     return code if code == _CODE_WHEN_LOADED.get(method) else None
+
+
+def method_reads(method: type[Method]) -> Reads:
+    """The files that a plugin has been seen to read since it was loaded. It may still hold what it found in them."""
+    return _READS.setdefault(method, {})
 
 
 def _as_method(plain: type) -> type[Method]:
@@ -103,14 +111,19 @@ def load_file(path: Path) -> list[str]:
     """
     if not path.is_file() or path.suffix != ".py":
         raise UsageError(f"the plugin {path} is not a Python file")
-    name = import_file(path, look_beside=path not in _files().values()).__name__
-    return [method for method, cls in _REGISTERED.items() if cls.__module__ == name]
+    is_plugin, reads = path not in _files().values(), Reads()
+    with noting_reads(reads) if is_plugin else nullcontext():
+        module = import_file(path, look_beside=is_plugin).__name__
+    names = [name for name, method in _REGISTERED.items() if method.__module__ == module]
+    for name in names:
+        method_reads(_REGISTERED[name]).update(reads)
+    return names
 
 
 def reload_if_edited(name: str) -> None:
-    """Load the method's file again if it or a helper has changed. Modules that the user imported are left alone."""
+    """Load the method's file again if it, a helper or a file that it read has changed. The user's imports stay."""
     method = method_class(name)
-    if method.__module__.startswith(FILE_MODULES) and method_code(method) is None:
+    if method.__module__.startswith(FILE_MODULES) and (method_code(method) is None or any_edited(method_reads(method))):
         load_file(Path(sys.modules[method.__module__].__file__ or ""))
 
 

@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from bench.engine import Engine
 from bench.hardware import describe, synchronise
 from bench.hashing import derive_seed
 from bench.metrics import body_of, psnr, ssim
+from bench.reads import noting_reads
+from bench.registry import built_in, method_reads
 from bench.runner.cells import Cell
 from bench.runner.environment import environment
 from bench.runner.store import Outcome
@@ -58,21 +61,23 @@ def execute(
         seen[int(step)] = pictures(image)
 
     is_group = cell.is_grouped and len(truths) > 1
-    synchronise(device)
-    began = time.perf_counter()
-    result = method.adapt(
-        model,
-        y,
-        physics,
-        # With the measurement's own seeds, a method could simulate the noise in y and subtract it.
-        seeds=[derive_seed(truth.seed(cell.seed), "method") for truth in truths],
-        observe=observe,
-        redraw=redraw if cell.protocol == "redrawn" else None,
-        groups=[0] * len(truths) if is_group else None,
-        engine=engine,
-    )
-    synchronise(device)
-    seconds = (time.perf_counter() - began) / len(truths)
+    reads = method_reads(type(method))
+    with nullcontext() if built_in(method.name) else noting_reads(reads):
+        synchronise(device)
+        began = time.perf_counter()
+        result = method.adapt(
+            model,
+            y,
+            physics,
+            # With the measurement's own seeds, a method could simulate the noise in y and subtract it.
+            seeds=[derive_seed(truth.seed(cell.seed), "method") for truth in truths],
+            observe=observe,
+            redraw=redraw if cell.protocol == "redrawn" else None,
+            groups=[0] * len(truths) if is_group else None,
+            engine=engine,
+        )
+        synchronise(device)
+        seconds = (time.perf_counter() - began) / len(truths)
     expected = (len(truths), physics.channels, *physics.size)
     magnitudes = (len(truths), 1, *physics.size)
     if result.image.shape not in (expected, magnitudes):
@@ -100,5 +105,6 @@ def execute(
             curve=curve,
             best_step=best_step,
             environment=environment(device),
+            reads=dict(reads),
         )
         yield outcome, image, image if best_step is None else by_step[best_step]

@@ -1,5 +1,7 @@
 """`bench.run`: a suite from its name to its tables."""
 
+import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +20,7 @@ from bench.engine import Engine
 from bench.hashing import digest, file_digest
 from bench.locations import PACKAGE
 from bench.progress import printer
+from bench.reporting.cells import Table
 from bench.reporting.rows import RunFolder
 from bench.reporting.terminal import print_tables
 from bench.reporting.write import write_tables
@@ -37,6 +40,7 @@ from bench.runner.weights import Weights
 from bench.runner.work import Worker, untrained
 
 LOCAL = Path("results", "local")
+LONG_TRAINING_MINUTES = 10
 
 
 def _hardware(config: Config) -> tuple[Engine, torch.device]:
@@ -84,6 +88,7 @@ class Run:
         ownership.check_writable(units.root)
         self.worker = Worker(units, engine, self.device, folder.path / "errors.log", deadline, quiet)
         self.dispatcher = Dispatcher(self.config, self.cells, self.worker, folder.path)
+        self._training_is_long = False  # as `announce` finds
 
     def _to_train(self, cells: list[Cell]) -> list[Weights]:
         return untrained(cells) if self.config.train else []
@@ -99,20 +104,36 @@ class Run:
             self.say(f"left out, since the suite names no backbone: {', '.join(names)}; {OWN_BACKBONE}")
         for line in without_program(self.config):
             self.say(line)
+        self._announce_training()
+        if dry_run:
+            waiting = sum(len(cell.truths) for cell in self.cells if self.config.train and not cell.ready)
+            due = sum(len(job.truths) for job in self.worker.missing(self.cells, self.keys)) + waiting
+            due += len(self.worker.outdated(self.cells, self.keys))
+            self.say(f"to compute: {due} of {sum(len(cell.truths) for cell in self.cells)} rows")
+
+    def _announce_training(self) -> None:
+        total = 0.0
         for weights in self._to_train(self.cells):
             device = choose_device() if self.config.launcher == "slurm" else self.device
             minutes = training_minutes(weights.recipe, device)  # type: ignore[arg-type]
             duration = "" if minutes is None else f"; about {minutes:,.1f} min here"
             self.say(f"to train: {weights.name}: {weights.record.summary()}{duration}")
-        if dry_run:
-            waiting = sum(len(cell.truths) for cell in self.cells if self.config.train and not cell.ready)
-            due = sum(len(job.truths) for job in self.worker.missing(self.cells, self.keys)) + waiting
-            self.say(f"to compute: {due} of {sum(len(cell.truths) for cell in self.cells)} rows")
+            total += math.inf if minutes is None else minutes
+        self._training_is_long = total >= LONG_TRAINING_MINUTES
+        if self._training_is_long:
+            cost = (
+                f"about {total / 60:,.1f} hours on one device" if math.isfinite(total) else "a time that is not known"
+            )
+            self.say(f"training takes {cost}; the rows that need none come first")
+            self.say("pass train=false to leave the others as dashes, or --time-limit MIN to stop early")
 
     def fill(self, cells: list[Cell]) -> None:
         """Train and compute what the store lacks for ``cells``, which are some or all of this run's."""
         self.folder.path.mkdir(parents=True, exist_ok=True)
         self.folder.lock.touch()  # before anything is stored, so that nothing here is ever read as scans
+        for key in self.worker.outdated(cells, self.keys):
+            for store in (self.worker.store, Store(self.folder.path / "store")):
+                store.path(key).unlink(missing_ok=True)
         self.dispatcher.fill(cells, self._to_train(cells), self.keys)
 
     def gather(self) -> Gathered:
@@ -125,19 +146,38 @@ class Run:
         used = [by_key[key] for key in rows.key[rows.status == "ok"]]
         return Gathered(rows, curves, provenance(config, self.cells, self.device, used), by_key)
 
+    def _write(self) -> list[Table]:
+        """Write the rows as they stand, and their tables. The caller holds the folder's lock."""
+        folder = self.folder
+        check_merged_rows_stay(folder, self._row_keys())  # a merge may have come in the meantime
+        rows, curves, record, _ = self.gather()
+        if merged := earlier_record(folder).get("merged"):
+            record["merged"] = merged
+        folder.write(rows, curves, record)
+        images = {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())}
+        ownership.keep_only(folder.path / "images", images)
+        return write_tables(folder)
+
+    def _finish_before_training(self, ready: list[Cell]) -> None:
+        """Training can take days, and the table of the ``ready`` cells must not wait for it."""
+        self.fill(ready)
+        if time.monotonic() > self.worker.deadline:
+            return
+        with FileLock(self.folder.lock):
+            tables = self._write()
+        if self._training_is_long:
+            print_tables(tables, screenful=True)
+            self.say(f"files so far: {self.folder.path}")
+            self.say("training starts now; Ctrl-C is safe, and the same command goes on")
+
     def finish(self) -> pd.DataFrame:
         """Train and compute what is missing, write the folder's files, and return its rows."""
         folder = self.folder
+        if self._to_train(self.cells) and (ready := [cell for cell in self.cells if cell.ready]):
+            self._finish_before_training(ready)
         self.fill(self.cells)
         with FileLock(folder.lock):  # two runs in one folder must not interleave their files
-            check_merged_rows_stay(folder, self._row_keys())  # a merge may have come in the meantime
-            rows, curves, record, _ = self.gather()
-            if merged := earlier_record(folder).get("merged"):
-                record["merged"] = merged
-            folder.write(rows, curves, record)
-            images = {Path(name).name for name in (*rows.image.dropna(), *rows.truth.dropna())}
-            ownership.keep_only(folder.path / "images", images)
-            tables = write_tables(folder)
+            tables = self._write()
             if not self.worker.quiet:
                 print_tables(tables, screenful=True)
             _draw(folder, self.config.figures, self.cells[0].truths[:2])

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bench.atomic import replacing
+from bench.reads import Reads
 
 FORMAT = 2
 
@@ -32,6 +33,7 @@ class Outcome:
     environment: dict[str, Any]
     further_scores: dict[str, float] = field(default_factory=dict)  # by column
     best_step: int | None = None  # an oracle's choice; if it is None, the curve's peak
+    reads: Reads = field(default_factory=dict)  # the files that a plugin read by itself
 
 
 class Store:

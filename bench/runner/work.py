@@ -18,6 +18,8 @@ from bench.adaptation.batched import BatchedMethod
 from bench.engine import Engine
 from bench.errors import UsageError
 from bench.progress import progress
+from bench.reads import any_edited
+from bench.registry import built_in
 from bench.runner.cells import Cell
 from bench.runner.execute import execute
 from bench.runner.jobs import Group, Job
@@ -69,6 +71,12 @@ class Worker:
                 )
             except (UsageError, RuntimeError):  # divergence or lack of memory fails the cells that need this model
                 self.fail(f"training {weights.name}", [weights.path.name], traceback.format_exc())
+
+    def outdated(self, cells: list[Cell], keys: Keys) -> set[str]:
+        """The keys of the stored units of plugins that read a file which has been edited since."""
+        of_plugins = [cell for cell in cells if not built_in(cell.column.method.name) and cell.ready]
+        units = ((key, self.store.get(key)) for cell in of_plugins for key in keys.of(cell))
+        return {key for key, unit in units if unit and any_edited(unit[0].reads)}
 
     def missing(self, cells: list[Cell], keys: Keys, share: Container[str] | None = None) -> list[Job]:
         """The groups that the store lacks any image of, by cell and shape.

@@ -19,6 +19,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from bench import devices
 from bench.engine import Engine
 from bench.kernels import graph
+from bench.models.checkpoint import Record, write_checkpoint
+from bench.models.loading import build
 from bench.recipe import FITTING, Recipe
 from bench.runner import estimate
 from bench.training.trainer import Trainer
@@ -28,7 +30,7 @@ DEVICE, HOST = torch.device("meta"), torch.device("cpu")
 COPIES = (aten._to_copy.default, aten.copy_.default, aten.index.Tensor)  # these may take tensors of both devices
 READS = (aten._local_scalar_dense.default, aten.nonzero.default, aten.equal.default, aten.is_nonzero.default)
 ROUNDED_OPERANDS = {aten.convolution.default: 2, aten.convolution_backward.default: 3}
-CHOOSING_MODULES = ("bench.runner.run", "bench.cli.train", "bench.speed.cases", "bench.reconstruction.reconstruct")
+CHOOSING_MODULES = ("bench.runner.run", "bench.cli.train", "bench.speed.cases", "bench.reconstruction.solver")
 SHAPES = {
     "unrolled": {"stages": 2},
     "general": {"stages": 2, "widths": [8, 8], "iterations": 1},
@@ -214,6 +216,17 @@ def small_recipe(request):
     shape = SHAPES[request.param["architecture"]]
     steps = 10 if "noise" in request.param else 5
     return Recipe(dataset="sample_photos", size=(24, 24), shape=shape, steps=steps, batch=2, **request.param)
+
+
+@pytest.fixture(scope="session")
+def general(tmp_path_factory):
+    """The path of a small network of the architecture `general`, in which every layer has an effect."""
+    model, generator = build("general", SHAPES["general"]), torch.Generator().manual_seed(0)
+    for weight in model.unet.parameters():
+        torch.nn.init.normal_(weight, std=0.05, generator=generator)
+    path = tmp_path_factory.mktemp("weights") / "general.safetensors"
+    write_checkpoint(path, model, Record(architecture="general", shape=model.shape))
+    return path
 
 
 @pytest.fixture

@@ -116,6 +116,25 @@ def test_a_file_that_an_option_names_counts_by_its_content(computed, tmp_path, n
     assert counts == [1, 1, 0]
 
 
+@pytest.mark.parametrize("when", ["top", "inside"])
+def test_a_file_that_a_plugin_opens_by_itself_counts_too(computed, tmp_path, capsys, when):
+    keys, found = plugin(tmp_path, **{when: f"SCALE = float(np.load(r'{tmp_path / 'scale.npy'}'))"}), []
+    for scale in (1.0, 1.0, 0.5):
+        np.save(tmp_path / "scale.npy", scale)
+        computed(dry_run=True, quiet=False, **keys)
+        count = len(computed(**keys))
+        assert f"to compute: {count} of" in capsys.readouterr().out
+        found.append((count, np.load(tmp_path / "run" / computed.rows.image[0]).max()))
+    peak = found[0][1]
+    assert found == [(1, peak), (0, peak), (1, peak / 2)]
+
+
+def test_a_plugins_own_log_outdates_nothing(computed, tmp_path):
+    keys = plugin(tmp_path, top="SCALE = 1", inside=f"with open(r'{tmp_path / 'log'}', 'a+') as log: log.write('ran')")
+    assert computed(**keys | {"samples": 2}) == ["mine"] * 2
+    assert computed(**keys | {"samples": 2}) == []
+
+
 def test_a_plugin_that_keeps_state_gives_an_image_one_result(tiny, tmp_path):
     @bench.register("remembering")
     class Remembering(bench.Method):

@@ -203,6 +203,24 @@ def test_cells_that_need_no_training_are_not_kept_waiting_and_each_recipe_has_it
     assert rows.weights.nunique() == 3
 
 
+def test_a_long_training_is_costed_first_and_starts_only_once_the_other_table_is_out(
+    tiny, tmp_path, capsys, monkeypatch
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("bench.runner.run.training_minutes", lambda *_: 1500)
+    monkeypatch.setattr("bench.runner.work.Worker.train", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        tiny(methods=["admm_net", "fista_net", "pretrained"], samples=1, quiet=False)
+    before, _, table = capsys.readouterr().out.partition("table1:")
+    assert "about 50.0 hours" in before
+    assert "train=false" in before
+    rows = pd.read_csv(tmp_path / "run/samples.csv")
+    assert rows.status.tolist() == ["no model", "no model", "ok"]
+    assert all(f"{rows.psnr[2]:.2f}" in text for text in (table, (tmp_path / "run/tables/table1.tex").read_text()))
+
+
 def test_the_quick_scale_says_what_it_leaves_out_and_runs_what_is_named(tiny, tmp_path, capsys):
     small = {"masks": "radial", "ratios": 0.25, "size": [24, 24], "samples": 1, "steps": 1, "figures": []}
     rows = bench.run("mri_noisy", scale="quick", out=tmp_path / "all", **small)
