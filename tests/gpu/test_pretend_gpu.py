@@ -119,6 +119,7 @@ def test_the_other_commands_work(gpu, cli, images, small_backbone, tmp_path):
     np.save(tmp_path / "scans" / "validation" / "a.npy", images((16, 16), 1)[0, 0])
     y = bench.MRI(bench.make_mask("uniform", (32, 32), 0.6), 0.01).measure(images((32, 32), 1))[0]
     np.save(tmp_path / "k.npy", torch.complex(*y))
+    np.save(tmp_path / "sinogram.npy", bench.CT(16, 12).A(images((16, 16), 1))[0, 0])
     (tmp_path / "plan.yaml").write_text("runs: {mine: mine.yaml}")
     (tmp_path / "mine.yaml").write_text("{methods: [zero_filled], size: [16, 16], samples: 1, figures: []}")
     commands = [
@@ -126,6 +127,7 @@ def test_the_other_commands_work(gpu, cli, images, small_backbone, tmp_path):
         "train --out m.safetensors dataset=sample_photos patch=16 batch=2 steps=4 shape.stages=1",
         "tune --suite mri_noisy --out t datasets=[scans] masks=[radial] ratios=[0.5] methods=[sparse_mri] steps=2",
         "reconstruct k.npy --out image.npy backbone=m.safetensors steps=4",
+        "reconstruct sinogram.npy --out slice.npy backbone=m.safetensors angles=180 steps=4",
     ]
     with gpu:
         for command in commands:
