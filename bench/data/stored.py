@@ -71,4 +71,4 @@ class StoredArray:
         """The ``wanted`` axes at one index of others, as in ``part("schw", "chw", s=3)``."""
         at = tuple(slice(indices[axis], indices[axis] + 1) if axis in indices else slice(None) for axis in letters)
         with reading(self.path), self._open() as array:
-            return np.require(in_order(joined_parts(array[at]), letters, wanted), requirements="CWE")
+            return np.require(in_order(joined_parts(array[at]), letters, wanted), requirements=("C", "W", "E"))

@@ -82,8 +82,8 @@ class General(Network):
             cleaned = []
             for index, (one_set, its_news) in enumerate(zip(fitted.split(2, 1), news.split(2, 1), strict=True)):
                 turn = phase[:, index : index + 1]
-                seen = [_rotated(each, turn.conj()) / level for each in (one_set, its_news)]
-                step, memories[index] = self.unet(self._inputs(*seen, labels), memories[index])
+                seen, seen_news = (_rotated(each, turn.conj()) / level for each in (one_set, its_news))
+                step, memories[index] = self.unet(self._inputs(seen, seen_news, labels), memories[index])
                 cleaned.append(one_set + _rotated(step, turn) * level)
             image = torch.cat(cleaned, 1)
         return image

@@ -75,7 +75,7 @@ class Reproduction:
 
     def _trials(self, file: Path) -> tuple[Config, int]:
         """The configuration and the count of the trials that the plan gives for this file of settings."""
-        overrides = self.plan.tunings[file.stem] | self.keys | {"tuned": None}
+        overrides: dict[str, Any] = self.plan.tunings[file.stem] | self.keys | {"tuned": None}
         suite, trials = suite_in(self.folder, overrides.pop("suite")), overrides.pop("trials", FEWEST_TRIALS)
         return trial_config(suite, SCALE, overrides), trials
 
@@ -160,7 +160,7 @@ class Reproduction:
 
 def _by_training(cells: Iterable[Cell]) -> list[list[Cell]]:
     """The cells that need no training, then those of each model to train, the shortest training first."""
-    found = defaultdict(list)
+    found: dict[tuple[Any, ...], list[Cell]] = defaultdict(list)
     for cell in cells:
         models = untrained([cell])
         images = sum(model.recipe.steps * model.recipe.batch for model in models if model.recipe)

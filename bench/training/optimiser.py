@@ -19,7 +19,7 @@ class AdamAndMuon(torch.optim.Adam):
         self._flat = [matrix.detach().view(len(matrix), -1) for matrix in self._matrices]  # Muon takes two axes only
         self._muon = torch.optim.Muon(self._flat, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw")
 
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         for flat, matrix in zip(self._flat, self._matrices, strict=True):
             flat.grad = None if matrix.grad is None else matrix.grad.reshape(flat.shape)
         self._muon.param_groups[0]["lr"] = self.param_groups[0]["lr"]

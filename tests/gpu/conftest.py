@@ -144,7 +144,12 @@ class PretendGPU(TorchDispatchMode):
                 raise DeviceFault("a fused optimiser needs each gradient laid out as its parameter")
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-        kwargs = dict(kwargs or {})
+        """PyTorch ignores lazy conjugates in here unless told not to, and ``pinv`` and others make their own."""
+        heeding, keys = torch._C._SetExcludeDispatchKeyGuard, torch._C.DispatchKey
+        with heeding(keys.Conjugate, False), heeding(keys.Negative, False):
+            return self._run(operator, args, dict(kwargs or {}))
+
+    def _run(self, operator, args, kwargs):
         tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
         target, on_device = kwargs.get("device"), [tensor for tensor in tensors if tensor.is_meta]
         if not (on_device or target == DEVICE) or operator is aten.set_.source_Storage_storage_offset:
