@@ -3,7 +3,7 @@ kspace: measured
 datasets: [builtin:raw]
 masks: [equispaced, random_lines]
 ratios: [0.25]
-backbones: []  # pass your own complex network; until then, the methods that need one are left out
+backbones: [general]
 methods:
   - zero_filled
   - sparse_mri
@@ -28,10 +28,11 @@ quick:
   step_limit: 10
   method: {sparse_mri: {steps: 200}}
 reference:
-  methods:
+  methods:  # the first is the one that raw_gains takes gains over
+    - {name: bart, options: {candidates: true}, label: BART, oracle: true}
+    - {name: bart, options: {candidates: true, keep_samples: true}, label: BART + samples, oracle: true}
     - zero_filled
     - sparse_mri
-    - {name: bart, label: "BART, best setting", options: {candidates: true}, oracle: true}
     - pretrained
     - auto
   parts:
@@ -39,9 +40,14 @@ reference:
     single_coil: {scans: single_coil, masks: [points_3]}
   tables:
     raw:
-      caption: >-
-        Measured k-space, a scan in each row. BART's steps are its settings: four weights, with one and with two sets of maps.
-      rows: [size, sampling]
-      summary: true
+      caption: Measured k-space, a scan in each row.
+      rows: [subject, sampling]
+    raw_gains:
+      caption: Measured k-space, a scan in each column.
+      convention: body
+      rows: [label]
+      columns: [subject, sampling]
+      ssim: false
+      extras: [gain]
     raw_fastmri: null
   figures: []

@@ -34,6 +34,15 @@ def test_it_is_deepinvs_operator_in_deepinvs_layout(size):
     assert ours.noise_model.sigma == pytest.approx(0.05)
 
 
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("kinds", [("equispaced", "equispaced"), ("equispaced", "gaussian")])
+def test_the_normal_operator_is_deepinvs_for_columns_and_for_points(size, kinds):
+    masks = torch.stack([bench.make_mask(kind, size, 0.4, seed) for seed, kind in enumerate(kinds)])
+    maps, x = birdcage_maps(3, size), random(2, 2, *size)
+    theirs = deepinv.physics.MultiCoilMRI(masks[:, None], maps, img_size=size)
+    torch.testing.assert_close(bench.SENSE(masks, maps).normal(x), theirs.A_adjoint(theirs.A(x)))
+
+
 class OwnMaps(torch.nn.Module):
     def forward(self, y, physics):
         return 0.9 * physics.coil_maps.roll(1, 1)
@@ -71,6 +80,15 @@ def test_two_sets_of_maps_add_up_and_have_an_exact_adjoint():
     assert physics.channels == 4
     torch.testing.assert_close(physics.A(x), theirs[0].A(x[:, :2]) + theirs[1].A(x[:, 2:]))
     torch.testing.assert_close(physics.A_adjoint(y), torch.cat([one.A_adjoint(y) for one in theirs], 1))
+
+
+@pytest.mark.parametrize("sets", [1, 2])
+@pytest.mark.parametrize("size", [(16, 18), (17, 15)])
+def test_the_normal_operator_is_the_adjoint_after_the_scan(size, sets):
+    masks = torch.stack([bench.make_mask("variable_density", size, 0.4, seed) for seed in (0, 1)])
+    maps, x = birdcage_maps(3, size), random(2, 2 * sets, *size)
+    physics = bench.SENSE(masks, torch.stack([maps, maps.flip(1)])[None, :sets])
+    torch.testing.assert_close(physics.normal(x), physics.A_adjoint(physics.A(x)))
 
 
 def test_real_mri_is_the_special_case():
