@@ -19,6 +19,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from bench import devices
 from bench.engine import Engine
 from bench.kernels import graph
+from bench.models.checkpoint import Record, write_checkpoint
+from bench.models.loading import build
 from bench.recipe import FITTING, Recipe
 from bench.runner import estimate
 from bench.training.trainer import Trainer
@@ -28,7 +30,7 @@ DEVICE, HOST = torch.device("meta"), torch.device("cpu")
 COPIES = (aten._to_copy.default, aten.copy_.default, aten.index.Tensor)  # these may take tensors of both devices
 READS = (aten._local_scalar_dense.default, aten.nonzero.default, aten.equal.default, aten.is_nonzero.default)
 ROUNDED_OPERANDS = {aten.convolution.default: 2, aten.convolution_backward.default: 3}
-CHOOSING_MODULES = ("bench.runner.run", "bench.cli.train", "bench.speed.cases", "bench.reconstruction.reconstruct")
+CHOOSING_MODULES = ("bench.runner.run", "bench.cli.train", "bench.speed.cases", "bench.reconstruction.solver")
 SHAPES = {
     "unrolled": {"stages": 2},
     "general": {"stages": 2, "widths": [8, 8], "iterations": 1},
@@ -142,7 +144,12 @@ class PretendGPU(TorchDispatchMode):
                 raise DeviceFault("a fused optimiser needs each gradient laid out as its parameter")
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-        kwargs = dict(kwargs or {})
+        """PyTorch ignores lazy conjugates in here unless told not to, and ``pinv`` and others make their own."""
+        heeding, keys = torch._C._SetExcludeDispatchKeyGuard, torch._C.DispatchKey
+        with heeding(keys.Conjugate, False), heeding(keys.Negative, False):
+            return self._run(operator, args, dict(kwargs or {}))
+
+    def _run(self, operator, args, kwargs):
         tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
         target, on_device = kwargs.get("device"), [tensor for tensor in tensors if tensor.is_meta]
         if not (on_device or target == DEVICE) or operator is aten.set_.source_Storage_storage_offset:
@@ -214,6 +221,17 @@ def small_recipe(request):
     shape = SHAPES[request.param["architecture"]]
     steps = 10 if "noise" in request.param else 5
     return Recipe(dataset="sample_photos", size=(24, 24), shape=shape, steps=steps, batch=2, **request.param)
+
+
+@pytest.fixture(scope="session")
+def general(tmp_path_factory):
+    """The path of a small network of the architecture `general`, in which every layer has an effect."""
+    model, generator = build("general", SHAPES["general"]), torch.Generator().manual_seed(0)
+    for weight in model.unet.parameters():
+        torch.nn.init.normal_(weight, std=0.05, generator=generator)
+    path = tmp_path_factory.mktemp("weights") / "general.safetensors"
+    write_checkpoint(path, model, Record(architecture="general", shape=model.shape))
+    return path
 
 
 @pytest.fixture
