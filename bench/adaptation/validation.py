@@ -15,7 +15,7 @@ from bench.physics.sense import SENSE
 
 
 class HeldOutSamples:
-    """A ``share`` of the samples of a `bench.SENSE` scan judges, in whole lines if it has such. This needs no noise level."""
+    """A ``share`` of the samples of a `bench.SENSE` scan judges. No noise level is needed."""
 
     def __init__(self, problem: Problem, share: float) -> None:
         self._y, self._streams, physics = problem.y, problem.streams, cast(SENSE, problem.physics)
