@@ -57,10 +57,10 @@ def _source(name: str, record: Mapping[str, Any]) -> str:
 
 
 def _how_many(rows: pd.DataFrame) -> str:
-    """How many images of one data set stand behind a cell."""
+    """How many images of one data set stand behind a cell; or in all, if each setting has as many but other ones."""
     counts = rows.groupby(SETTING, dropna=False)["sample"].nunique()
     noun = f"{in_words(rows.split.unique(), 'or')} {unit_of(rows)}"
-    images = counted(counts.max(), noun) if counts.nunique() == 1 else f"{span(counts)} {noun}s"
+    images = counted(rows["sample"].nunique(), noun) if counts.nunique() == 1 else f"{span(counts)} {noun}s"
     if unit_of(rows) == "volume":
         images += f" ({counted(rows.drop_duplicates('sample').slices.sum(), 'slice')})"
     return images

@@ -92,7 +92,7 @@ def warnings(layout: Layout, rows: pd.DataFrame, record: Mapping[str, Any]) -> l
     if (rows.protocol == "redrawn").any():
         notes.append(REDRAWN)
     if rows.oracle.any():
-        notes.append("An oracle picks its step by PSNR, and is not ranked.")
+        notes.append("An oracle picks its step or its setting by PSNR, and is not ranked.")
     if "gain" in layout.extras:
         notes.append("Mean gain is over the first row, in dB.")
     if "seconds" in layout.extras and (rows.status == "ok").any():
