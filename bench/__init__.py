@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from bench.streams import Streams as Streams
     from bench.tuning.tune import tune as tune
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _HOMES = {
     "BatchedMethod": "adaptation.batched",
