@@ -111,7 +111,7 @@ def test_speed_writes_the_documented_json(cli, tmp_path):
 def test_the_check_covers_every_method_and_a_rate_of_zero_fails_each_that_adapts():
     adapting = [name for name in method_summaries() if "lr" in method_class(name).model_fields]
     still = regression.measure(method={name: {"lr": 0} for name in adapting})
-    ours = {name for name in method_summaries() if not method_class(name).program}  # another program's results are not ours to guard
+    ours = {name for name in method_summaries() if not method_class(name).program}  # BART is not ours to guard
     assert set(still.method) == ours
     cases = regression.compare(still)
     assert cases.ok.tolist() == (~cases.method.isin(adapting)).tolist()

@@ -56,7 +56,7 @@ def test_beyond_a_limit_is_one_line_and_status_2_within_seconds(cli, tmp_path, c
 
 def test_a_list_that_is_too_long_is_not_printed(tiny):
     with pytest.raises(ValueError, match="values in one list") as refusal:
-        tiny(seeds=list(range(10**6)))
+        tiny(seeds=list(range(2 * limits.MOST_LISTED)))
     assert len(str(refusal.value)) < 400
 
 
