@@ -48,7 +48,7 @@ class SENSE(Cartesian, MultiCoilMRI):
         self.register_buffer("coil_maps", maps.squeeze(1) if maps.ndim == 5 else maps)
         self.sets = maps.shape[1] if maps.ndim == 5 else 1
         self.channels, self.img_size = 2 * self.sets, (2, *self.size)
-        levels = torch.as_tensor(sigma, dtype=torch.float32, device=mask.device)
+        levels = torch.as_tensor(sigma, dtype=torch.float32).to(mask.device)
         self.noiseless = not levels.any()
         if levels.ndim > 1 or not (self.noiseless or (levels.isfinite() & (levels > 0)).all()):
             raise UsageError(f"sigma={sigma}: the noise level must be zero, or positive for every image")

@@ -17,6 +17,7 @@ from bench.runner.estimate import training_minutes
 from bench.testing import example
 
 ADAPTING = ["auto", "adaptnet", "full_tuning", "bias_tuning", "gain_tuning", "ddssl", "metacs", "ttt", "zs_ssl"]
+AUTO_STEPS = 8  # on k-space it takes half of them, and the third is the first that is captured
 
 
 def distance(ours, theirs):
@@ -25,7 +26,8 @@ def distance(ours, theirs):
 
 @pytest.mark.parametrize("name", ["pretrained", *ADAPTING])
 def test_every_method_gives_the_cpus_result(gpu, general, name):
-    few, fields = {"steps": 4, "draws": 1, "lr": 1e-4}, type(bench.get_method(name)).model_fields
+    few = {"steps": AUTO_STEPS if name == "auto" else 4, "draws": 1, "lr": 1e-4}
+    fields = type(bench.get_method(name)).model_fields
     method = bench.get_method(name, **{key: value for key, value in few.items() if key in fields})
     (_, y, physics), model = example("sense"), bench.load_model(general, precision="fp32")
     how = {"groups": [0, 0, 1]}  # a group and a lone image
@@ -46,9 +48,9 @@ def reconstruct(kspace_of, general, tmp_path):
 
 
 def test_a_volume_and_its_saved_state_give_the_cpus_images(gpu, reconstruct, tmp_path):
-    expected, state = reconstruct("cpu", steps=4, device="cpu"), tmp_path / "state.safetensors"
+    expected, state = reconstruct("cpu", steps=AUTO_STEPS, device="cpu"), tmp_path / "state.safetensors"
     with gpu:
-        fitted, applied = reconstruct("fitted", steps=4, save_state=state), reconstruct("applied", state=state)
+        fitted, applied = reconstruct("fitted", steps=AUTO_STEPS, save_state=state), reconstruct("applied", state=state)
     assert gpu.graphs
     assert max(distance(fitted, expected), distance(applied, expected)) < 1e-3
 
@@ -64,11 +66,11 @@ def test_a_volume_and_its_saved_state_give_the_cpus_images(gpu, reconstruct, tmp
 def test_planted_faults_are_caught(gpu, reconstruct, monkeypatch, fault, said):
     monkeypatch.setattr(*fault)
     with gpu, pytest.raises(AssertionError, match=said):
-        reconstruct("faulty", steps=4, quiet=True)
+        reconstruct("faulty", steps=AUTO_STEPS, quiet=True)
 
 
 def test_the_suite_raw_gives_the_cpus_rows(gpu, raw, general, tmp_path):
-    keys = {"methods": ["zero_filled", "pretrained", "auto"], "backbones": [general], "samples": 1, "steps": 3}
+    keys = {"methods": ["zero_filled", "pretrained", "auto"], "backbones": [general], "samples": 1, "steps": AUTO_STEPS}
     expected = raw(out=tmp_path / "cpu", **keys)
     with gpu:
         rows = raw(device="auto", **keys)
