@@ -175,7 +175,7 @@ def test_own_maps_serve_where_nothing_calibrates(run, mr, tmp_path):
     np.save("first.npy", maps)
     scipy.io.savemat("last.mat", {"maps": maps.transpose(1, 2, 0)})
     mr.write_cfl(tmp_path / "two.cfl", np.stack([maps, 0 * maps]).transpose(2, 3, 1, 0)[None])
-    keys = {"axes": "chw", "method": "sparse_mri", "steps": 10}
+    keys = {"axes": "chw", "method": "sparse_mri"}
     for name in ("first.npy", "last.mat", "two.cfl"):
         assert mr.psnr(run(k, maps=name, **keys)[0], truth) > 30
     np.save("wrong.npy", maps[:3])
