@@ -38,7 +38,7 @@ MEMORY = 0.8  # of the running estimate
 SAMPLE_RATES = {"shared_dials": 200, "dials": 200, "share": 40, "bias": 18, "weight": 6}
 JUDGING_SHARE, LOSS_SHARE = 0.08, 0.2
 STRIP = 32  # pixels along the readout
-ANSWER_PIXELS = 4 * 256 * 256  # in all passes of a slice's answer
+ANSWER_FLIPS = {256 * 256: 4, 320 * 320: 2}  # by the most pixels of a slice; a larger one gets a single pass
 
 per_image, energy = bench.linear.per_image, bench.losses.energy
 
@@ -147,8 +147,9 @@ class Auto(bench.FittedMethod):
 
     def _turns(self, physics: bench.Physics) -> tuple[int, ...]:
         """The answer's flips. A large slice of many coils gets fewer, since they take most of a volume's time."""
-        affordable = ANSWER_PIXELS // math.prod(physics.size) if isinstance(physics, bench.SENSE) else len(TURNS)
-        return TURNS[: 1 if self.without == "flips" else max(1, affordable)]
+        pixels = math.prod(physics.size) if isinstance(physics, bench.SENSE) else 0
+        count = next((count for most, count in ANSWER_FLIPS.items() if pixels <= most), 1)
+        return TURNS[: 1 if self.without == "flips" else count]
 
     def answer(self, network: nn.Module, model: Any, problem: bench.Problem) -> Tensor:
         y, physics = problem.y, problem.physics

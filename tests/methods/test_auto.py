@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -89,3 +91,20 @@ def test_rates_go_by_name_and_fall_linearly():
         network, lambda: -network.slow - network.fast, steps=4, lr=rates.get, decay=True, optimiser=torch.optim.SGD
     )
     assert [network.slow.item(), network.fast.item()] == [1 + 0.75 + 0.5 + 0.25, 3 * 2.5]
+
+
+@pytest.mark.parametrize(("size", "passes"), [((256, 256), 4), ((320, 320), 2), ((320, 368), 1)])
+def test_a_larger_slice_of_k_space_is_answered_in_fewer_passes(size, passes):
+    class Counting(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.gain = torch.nn.Parameter(torch.ones(()))
+
+        def forward(self, y, physics):
+            calls.append(y.shape)
+            return self.gain * physics.A_adjoint(y)
+
+    calls, physics = [], bench.SENSE(torch.ones(size), torch.ones(1, *size, dtype=torch.complex64))
+    y, method, model = physics.A(torch.ones(1, 2, *size)), bench.get_method("auto"), Counting()
+    method.answer(model, model, SimpleNamespace(y=y, physics=physics))
+    assert len(calls) == passes == method.planned_passes(physics)[1]
