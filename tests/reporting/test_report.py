@@ -53,6 +53,28 @@ def test_the_docs_quote_what_the_reference_rows_give():
     assert quoted == [[f"{value:.2f}" for value in line] for line in np.transpose(measured)]
 
 
+def quoted_line(page, start):
+    """The cells of the one line of a table that begins with ``start``, without the first."""
+    (line,) = (
+        line for line in (PACKAGE.parent / page).read_text(encoding="utf-8").splitlines() if line.startswith(start)
+    )
+    return [cell.strip() for cell in line.split("|")[2:-1]]
+
+
+def test_the_readme_quotes_the_gains_under_shifts():
+    psnr = RunFolder(REFERENCE / "shift").rows().pivot_table("psnr", "part", "label")
+    gains = psnr["Auto (per data set)"] - psnr["Pre-trained"]
+    parts = ["none", "ixi", "photos", "knee", "mask", "dose", "less_noise", "more_noise"]
+    assert quoted_line("README.md", "| Gain (dB)") == [f"{gains[part]:+.2f}" for part in parts]
+
+
+def test_the_readme_quotes_the_comparison_with_bart():
+    psnr = RunFolder(REFERENCE / "raw").rows().pivot_table("body_psnr", ["subject", "mask"], "label")
+    gains = psnr[["BART (oracle)", "Pre-trained", "Auto"]].sub(psnr["BART (oracle)"], axis=0)
+    assert quoted_line("README.md", "| [Mean gain in six cases]") == [f"{gain:+.2f}" for gain in gains.mean()]
+    assert quoted_line("README.md", "| Cases that are behind")[1:] == [str(count) for count in (gains < 0).sum()[1:]]
+
+
 class Page(html.parser.HTMLParser):
     def __init__(self, path):
         super().__init__()
