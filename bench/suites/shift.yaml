@@ -61,6 +61,7 @@ reference:  # every method gets one fit for each setting; three also get a fit f
   group_by: dataset
   step_limit: 1000  # which shortens only ZS-SSL
   tuned: shift
+  method: {ddssl: {own_weights: false}, metacs: {own_weights: false}}  # all adapt the same backbone
   methods: [pretrained, *flips, *generalist, ddssl, metacs, ttt, zs_ssl, full_tuning, bias_tuning, gain_tuning, *adaptnet, auto, *adapted_generalist]
   parts:
     dose:
