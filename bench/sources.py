@@ -3,6 +3,7 @@
 import ast
 import importlib
 import importlib.util
+import site
 import sys
 import sysconfig
 import time
@@ -70,7 +71,7 @@ def _find(name: str) -> Iterator[tuple[str, ModuleSpec]]:
 
 def is_installed(path: Path) -> bool:
     """Whether a file belongs to Python, to an installed package or to this one."""
-    libraries = [PACKAGE, *(Path(sysconfig.get_path(kind)) for kind in ("stdlib", "purelib", "platlib"))]
+    libraries = [PACKAGE, sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     return any(map(path.is_relative_to, libraries))
 
 
