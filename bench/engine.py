@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -20,8 +20,6 @@ from bench.models.recompute import recomputable
 from bench.models.remembering import EngineConv
 from bench.models.stack import ConvStack, NeedsSingleImages, is_altered
 from bench.physics.base import Physics
-
-M = TypeVar("M", bound=nn.Module)
 
 CPU_BATCH_PIXELS = 20_000  # more than this overflows the cache and gains nothing
 ACTIVATIONS_PER_PIXEL = 3 * 12 * 8 * 32  # two passes of the backbone are kept for a step; the third is headroom
@@ -126,7 +124,7 @@ class Engine(EngineChoice):
                     contexts.enter_context(retained_heap())
             yield
 
-    def prepare(self, network: M, device: torch.device) -> M:
+    def prepare[M: nn.Module](self, network: M, device: torch.device) -> M:
         """A private copy of ``network`` that runs on this engine."""
         network, dtype = copy.deepcopy(network).to(device), self.dtype(device)
         for stack in network.modules():
@@ -148,7 +146,7 @@ class Engine(EngineChoice):
             network.compile()
         return network
 
-    def frozen(self, model: M, device: torch.device) -> M:
+    def frozen[M: nn.Module](self, model: M, device: torch.device) -> M:
         """``model`` prepared for passes that change nothing. While `working`, all batches share one copy.
 
         A network that is not known may carry something from one pass to the next, so it is copied at each call.

@@ -2,14 +2,11 @@
 
 import gc
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 
-T = TypeVar("T")
 
-
-def halving(attempt: Callable[[int], T], size: int) -> tuple[T, int]:
+def halving[T](attempt: Callable[[int], T], size: int) -> tuple[T, int]:
     """``attempt(size)``, with half the size each time that memory runs out; and the size that fitted."""
     while True:
         try:

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
@@ -20,8 +20,6 @@ from bench.locations import bundled
 from bench.reads import Reads, any_edited, noting_reads
 from bench.settings import validated
 from bench.sources import FILE_MODULES, code_digest, import_file, module_name, source_files
-
-C = TypeVar("C", bound=type)
 
 SHARED = ("bench", "pydantic", "builtins", "abc", "typing")  # the packages of bases that are no part of a method's code
 _REGISTERED: dict[str, type[Method]] = {}
@@ -75,7 +73,7 @@ def _as_method(plain: type) -> type[Method]:
     return wrapped
 
 
-def register(name: str) -> Callable[[C], C]:
+def register[C: type](name: str) -> Callable[[C], C]:
     """A decorator that makes a class with ``adapt`` available under ``name``, to `get_method` and to suites.
 
     The options of a plain class are its constructor's arguments. Those of a `bench.Method` are its annotated

@@ -1,7 +1,7 @@
 """Typed groups of settings, and one-line errors for values that do not fit them."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 
@@ -16,10 +16,7 @@ class Settings(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def validated(schema: type[S], values: Mapping[str, Any], where: str) -> S:
+def validated[S: Settings](schema: type[S], values: Mapping[str, Any], where: str) -> S:
     """Build ``schema`` from ``values``, or raise a one-line `UsageError` about the first fault in ``where``."""
     for key in values:
         if key not in schema.model_fields:

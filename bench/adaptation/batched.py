@@ -3,7 +3,7 @@
 import functools
 import gc
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -20,8 +20,6 @@ from bench.models.recompute import recomputable
 from bench.models.stack import NeedsSingleImages
 from bench.physics.base import Physics
 from bench.physics.wrapped import Wrapped
-
-T = TypeVar("T")
 
 
 class BatchedMethod(Method):
@@ -78,7 +76,7 @@ class BatchedMethod(Method):
             return None
         return reuse
 
-    def _on_engine(self, work: Callable[[Engine], T], model: Any, scans: Scans, engine: Engine | None) -> T:
+    def _on_engine[T](self, work: Callable[[Engine], T], model: Any, scans: Scans, engine: Engine | None) -> T:
         """``work(engine)``. It starts over if whole batches are impossible, or if one image does not fit in memory."""
         model = model if self.needs else None
         engine = engine or engine_of(model)

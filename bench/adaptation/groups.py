@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,8 +15,6 @@ from bench.hashing import derive_seed
 from bench.kernels.reuse import Reuse, overwrite, tensors_in
 from bench.physics.base import Physics
 from bench.physics.copies import private_copy
-
-T = TypeVar("T")
 
 VALIDATION_SLICES = 4
 
@@ -70,7 +68,7 @@ class GroupProblem(Problem):
                 each.made[index] = [tensor.clone() for tensor in self._own_tensors(each.make())]
             overwrite(each.shown, each.made[index])
 
-    def per_slice(self, make: Callable[[], T]) -> T:
+    def per_slice[T](self, make: Callable[[], T]) -> T:
         value = self.kept(make())
         shown = self._own_tensors(value)
         self._following.append(_PerSlice(make, shown, {self._present: [tensor.clone() for tensor in shown]}))

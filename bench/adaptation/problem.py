@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,9 +18,6 @@ from bench.models.stack import ConvStack, NeedsSingleImages, apply_gain, is_alte
 from bench.physics.base import Physics
 from bench.physics.copies import private_copy
 from bench.streams import Streams
-
-M = TypeVar("M", bound=nn.Module)
-T = TypeVar("T")
 
 CURVE_STEPS = frozenset((0, 1, 2, 5, 10, 20, 35, 50, 75))  # then every 50, and beyond 1000 every 500
 STOP_CHECK_STEPS = 10  # on a GPU, where each check waits for the device
@@ -95,14 +92,14 @@ class Problem:
             notes["convolutions"] = "fp32" if self._dtype == torch.float32 else "bf16"
         return notes
 
-    def kept(self, value: T) -> T:
+    def kept[T](self, value: T) -> T:
         """New tensors, physics or an `EarlyStop` that a loss goes on to use. Use what this returns in their place.
 
         For a method that ``reuses_steps``, that may be those of the batch before, with the new values in them.
         """
         return self._reuse.in_place(value) if self._reuse else value
 
-    def per_slice(self, make: Callable[[], T]) -> T:
+    def per_slice[T](self, make: Callable[[], T]) -> T:
         """``make()``: tensors or physics that follow from ``y`` and ``physics``, and that a loss goes on to use.
 
         In a group they are made once for each slice, and change in place whenever ``y`` and ``physics`` do. They are
@@ -126,11 +123,11 @@ class Problem:
             with torch.no_grad():
                 self._observe(step, estimate().detach().clone())
 
-    def frozen(self, model: M) -> M:
+    def frozen[M: nn.Module](self, model: M) -> M:
         """``model`` on the engine, to be called and never changed: other batches may share it."""
         return self._noting_stacks(self.engine.frozen(model, self.y.device))
 
-    def copy(
+    def copy[M: nn.Module](
         self, model: M, moves: Callable[[str], bool] = lambda name: False, gains: bool = False, if_used: bool = False
     ) -> M:
         """A copy of ``model`` in which each image has its own value of each parameter whose name ``moves`` accepts.
@@ -154,7 +151,7 @@ class Problem:
             parameter.requires_grad_()
         return self._noting_stacks(self.kept(network))
 
-    def _noting_stacks(self, network: M) -> M:
+    def _noting_stacks[M: nn.Module](self, network: M) -> M:
         self._stacks += [module for module in network.modules() if isinstance(module, ConvStack)]
         return network
 

@@ -1,6 +1,7 @@
 """Arguments, dispatch and exit statuses."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import io
@@ -136,6 +137,7 @@ def _imported(name: str) -> ModuleType:
         return importlib.import_module(name)
     finally:
         gc.freeze()
+        atexit.register(gc.unfreeze)  # or Triton reports its frozen objects as leaks
         gc.enable()
 
 

@@ -1,14 +1,12 @@
 """Plain facts about k-space in NumPy arrays, whose last two axes are the rows and the columns."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 PLANE = (-2, -1)
 SPLIT = 4  # an image whose edges have this many times the power of its middle is split between its corners
-
-Array = TypeVar("Array", bound=Any)
 
 
 def transform(images: np.ndarray) -> np.ndarray:
@@ -24,7 +22,7 @@ def root_sum_of_squares(k: np.ndarray) -> np.ndarray:
     return np.linalg.norm(coils, axis=0)
 
 
-def central_crop(images: Array, size: Sequence[int] | None) -> Array:
+def central_crop[Array: Any](images: Array, size: Sequence[int] | None) -> Array:
     """At most ``size`` pixels from the centre, as fastMRI crops its references."""
     height, width = size or images.shape[-2:]
     top, left = max(0, (images.shape[-2] - height) // 2), max(0, (images.shape[-1] - width) // 2)

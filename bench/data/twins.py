@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
-from typing import TypeVar
 
 import numpy as np
 import PIL.Image
 
 THUMBNAIL = (16, 16)
 TOLERANCE = 1 / 255  # of the peak, so that a copy that was saved in 8 bits is still the same image
-
-T = TypeVar("T")
-K = TypeVar("K")
 
 
 def _thumbnail(image: np.ndarray) -> np.ndarray:
@@ -23,7 +19,7 @@ def _are_alike(first: np.ndarray, second: np.ndarray) -> bool:
     return first.shape == second.shape and bool(abs(first - second).max() <= TOLERANCE)
 
 
-def find_twins(groups: Mapping[K, Sequence[T]], image: Callable[[T], np.ndarray]) -> dict[K, T]:
+def find_twins[K, T](groups: Mapping[K, Sequence[T]], image: Callable[[T], np.ndarray]) -> dict[K, T]:
     """The first two items of different groups whose images are alike in every pixel, under their groups' keys.
 
     Only thumbnails are kept in memory. Images are read again where those agree.

@@ -8,13 +8,11 @@ from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import Tensor, nn
 
 from bench.errors import UsageError
-
-T = TypeVar("T")
 
 # PyTorch's own bookkeeping in a module, and the names of the kernels that a stack has run on so far.
 NOT_SETTINGS = {"kernels", *vars(nn.Module())} - {"training"}
@@ -97,11 +95,11 @@ class Reuse:
         self._earlier.clear()
         return None
 
-    def leave(self, value: T) -> T:
+    def leave[T](self, value: T) -> T:
         self._present.append(value)
         return value
 
-    def in_place(self, value: T) -> T:
+    def in_place[T](self, value: T) -> T:
         """The earlier value with the numbers of ``value``, if they differ in nothing else; otherwise ``value``."""
         earlier = self.take(lambda earlier: same(_layout(earlier), _layout(value)))
         if earlier is None:

@@ -1,15 +1,12 @@
 """Trading time for memory: a network that computes its activations again for the backward pass."""
 
 import copy
-from typing import TypeVar
 
 from torch import nn
 
 from bench.models.remembering import RememberingUNet
 from bench.models.stack import ConvStack
 from bench.models.unrolled import Stage
-
-M = TypeVar("M", bound=nn.Module)
 
 
 def recomputable(model: nn.Module) -> list[ConvStack | RememberingUNet]:
@@ -19,7 +16,7 @@ def recomputable(model: nn.Module) -> list[ConvStack | RememberingUNet]:
     return [*(cnn for cnn in cnns if isinstance(cnn, ConvStack) and not cnn.exact), *unets]
 
 
-def recomputing(model: M) -> M:
+def recomputing[M: nn.Module](model: M) -> M:
     """A copy of ``model`` with the same outputs and gradients, which holds one `Stage`'s activations at a time."""
     model = copy.deepcopy(model)
     for stack in recomputable(model):

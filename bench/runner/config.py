@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sized
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from pydantic import BeforeValidator, Field, PositiveInt
@@ -13,7 +13,6 @@ from bench.recipe import Ratio
 from bench.reporting.layout import Layout
 from bench.settings import Settings
 
-T = TypeVar("T")
 TRIALS = "Trials"  # the title of the runs that `bench tune` makes
 
 
@@ -25,7 +24,7 @@ def listed(value: Any) -> Any:
 
 
 Figure = Literal["curves", "panel", "spectrum", "averaged", "cost"]
-Swept = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
+type Swept[T] = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
 GroupBy = Literal["image", "subject", "dataset"]
 Backbone = str | dict[str, Any]  # a name, a checkpoint, FILE.py:FUNCTION, or a Hydra _target_ with its arguments
 
