@@ -71,7 +71,7 @@ def _poisson(size: Size, count: int, rng: np.random.Generator) -> np.ndarray:
     padded = np.full((size[0] + 2 * reach, size[1] + 2 * reach), float(reach))
     gap = padded[reach:-reach, reach:-reach]  # the distance to the nearest sample
 
-    def take(row: int, column: int) -> None:
+    def take(row: np.integer, column: np.integer) -> None:
         window = padded[row : row + len(cone), column : column + len(cone)]
         np.minimum(window, cone, out=window)
         mask[row, column] = True

@@ -20,14 +20,17 @@ from bench.physics.geometry import Geometry, evenly_spaced
 MOST_UNMIRRORED = 2**19  # pixels times views; a matrix this small stays in the cache as it is
 
 
-def _mirrors(geometry: Geometry) -> list[tuple[Callable[[np.ndarray], np.ndarray], int]]:
+Mirror = tuple[Callable[[np.ndarray], np.ndarray], int]
+
+
+def _mirrors(geometry: Geometry) -> list[Mirror]:
     """The mirrors that leave the scan as it is. Each takes the view ``v`` of a full turn to the view ``pivot - v``."""
     views = geometry.views
     symmetric = geometry.centred and np.allclose(geometry.degrees, evenly_spaced(views), rtol=0, atol=1e-9)
     if not symmetric or geometry.size**2 * views <= MOST_UNMIRRORED:
         return []
-    upright = [(np.fliplr, views), (np.flipud, 0)]
-    return upright if views % 2 else [*upright, (np.transpose, -views // 2)]  # type: ignore[return-value]
+    upright: list[Mirror] = [(np.fliplr, views), (np.flipud, 0)]
+    return upright if views % 2 else [*upright, (np.transpose, -views // 2)]
 
 
 def stored_shadows(geometry: Geometry) -> int:

@@ -69,7 +69,7 @@ class Consistency:
         def log_misfit(centres: np.ndarray) -> np.ndarray:
             """Each frequency has a noise level of its own, hence the logarithm."""
             turned = np.exp(4j * np.pi * np.outer(centres, self._frequencies))
-            left_over = np.maximum(means + (swings * turned).real, self._rounding)
+            left_over = np.maximum(means + (turned * swings).real, self._rounding)
             return np.log(left_over / freedom).mean(1)
 
         if centre is None:

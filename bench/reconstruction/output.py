@@ -57,7 +57,8 @@ def write_images(out: Path, images: np.ndarray, layout: Layout) -> None:
         with out.open("wb") as file:
             np.save(file, images[0] if len(images) == 1 else images)
     elif ending == ".cfl":  # its first dimension varies fastest
-        images.transpose(np.argsort(layout.bart_dimensions)[::-1]).astype(np.complex64, order="C").tofile(out)
+        order = np.argsort(layout.bart_dimensions)[::-1].tolist()
+        images.transpose(order).astype(np.complex64, order="C").tofile(out)
     elif ending == ".png":
         _write_png(out, images[0])
     else:

@@ -79,7 +79,7 @@ class SinogramScan:
         if not mean.max() > 0:
             raise UsageError("the line integrals are nowhere above zero; check counts=, flat= and the values' sign")
         self._degrees, self._centre = self._find_geometry(mean)
-        self._reach = max(self._centre, mean.shape[1] - 1 - self._centre)  # to the detector's farther end
+        self._reach = max(self._centre, self._values.shape[-1] - 1 - self._centre)  # to the detector's farther end
         self._side, self._window = self._choose_grid()
         self._scale = request.scale or max(map(self._peak, self._filled))
         self._noise, self._noise_text = self._with_noise()

@@ -55,7 +55,7 @@ def _is_full_turn(degrees: np.ndarray) -> bool:
 def _with_opposite_side(sinogram: np.ndarray, degrees: np.ndarray, centre: float) -> tuple[np.ndarray, int]:
     """The views widened on the axis's short side by what the opposite views saw, and how many cells came before."""
     cells = np.arange(sinogram.shape[1])
-    first, last = min(0, math.ceil(2 * centre - cells[-1])), max(cells[-1], math.floor(2 * centre))
+    first, last = min(0, math.ceil(2 * centre - cells[-1])), max(len(cells) - 1, math.floor(2 * centre))
     mirrored = np.stack([np.interp(2 * centre - np.arange(first, last + 1), cells, view) for view in sinogram])
     widened = np.stack([np.interp(degrees, degrees + 180, column, period=360) for column in mirrored.T], 1)
     widened[:, cells - first] = sinogram

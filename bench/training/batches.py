@@ -137,7 +137,7 @@ class Batches:
 
     def _draw(self, rng: np.random.Generator) -> list[Tensor]:
         names, count = self.recipe.datasets, self.recipe.batch
-        shares = rng.multinomial(count, [1 / len(names)] * len(names))
+        shares = rng.multinomial(count, [1 / len(names)] * len(names)).tolist()
         return [image for name, share in zip(names, shares, strict=True) for image in self._sets[name].draw(share, rng)]
 
     def __getitem__(self, step: int) -> Batch:

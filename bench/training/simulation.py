@@ -105,7 +105,8 @@ def simulated_scans(
     maps = torch.stack([coil_maps(coils, size, rng) for _ in images])
     ratios = np.minimum(1, rng.choice(recipe.ratios, len(images)) * (ONE_COIL_RATIO if coils == 1 else 1))
     families = rng.choice(recipe.masks, len(images))
-    drawn = [sampling_mask(str(family), size, *each) for family, *each in zip(families, ratios, seeds, strict=True)]
+    settings = zip(families, ratios, seeds, strict=True)
+    drawn = [sampling_mask(str(family), size, ratio, seed) for family, ratio, seed in settings]
     masks = torch.from_numpy(np.stack(drawn))
     if recipe.patch and rng.uniform() < 0.5:  # so that lines run either way
         x, maps, masks = (each.mT.contiguous() for each in (x, maps, masks))
