@@ -1,5 +1,6 @@
 """The readouts of an ISMRMRD file: their headers as one table, and their samples in bulk."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,13 @@ NOT_OF_THE_IMAGE = (
 )
 
 
+def _library() -> Any:
+    """Importing it turns on every warning for the whole process, and then raises some about its own code."""
+    with warnings.catch_warnings(record=True):
+        import ismrmrd
+    return ismrmrd
+
+
 def blocks(rows: np.ndarray) -> list[np.ndarray]:
     return [rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK)]
 
@@ -38,18 +46,14 @@ class Readouts:
 
     @contextmanager
     def _table(self) -> Iterator[Any]:
-        import ismrmrd
-
-        with reading(self.path), ismrmrd.File(str(self.path), "r") as file:
+        with reading(self.path), _library().File(str(self.path), "r") as file:
             if not file[self._group].acquisitions:
                 raise ValueError("it is an ISMRMRD file without acquisitions")
             yield file[self._group].acquisitions.data
 
     def flagged(self, *names: str) -> np.ndarray:
         """For each readout, whether it has any of these flags, which are named without ``ACQ_IS_``."""
-        import ismrmrd
-
-        bits = sum(1 << (getattr(ismrmrd, f"ACQ_IS_{name}") - 1) for name in names)
+        bits = sum(1 << (getattr(_library(), f"ACQ_IS_{name}") - 1) for name in names)
         return self.heads["flags"] & np.uint64(bits) != 0
 
     def counter(self, name: str) -> np.ndarray:

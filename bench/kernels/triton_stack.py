@@ -27,7 +27,7 @@ class Launch(NamedTuple):
 
     @property
     def options(self) -> dict[str, int]:
-        return {"BLOCK": self.block, "num_warps": self.warps, "num_stages": self.stages}
+        return {"BLOCK": self.block, "num_warps": self.warps, "num_stages": self.stages, "enable_fp_fusion": True}
 
 
 SLIDE = Launch(block=64, warps=4, stages=3, resident=3)

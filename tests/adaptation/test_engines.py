@@ -138,7 +138,7 @@ class Own(nn.Module):
 OWN = {  # the network; what its convolutions compute in; and what the first hands on, in the answer
     "usual": (Own, "bf16", torch.bfloat16),
     "needs fp32 between layers": (lambda: Own(lambda x: torch.fft.fft2(x, norm="ortho").abs()), "bf16", torch.float32),
-    "too rough for an answer": (lambda: Own(finish=lambda x, change: x + (15 * change).sin()), "bf16", torch.float32),
+    "too rough for an answer": (lambda: Own(finish=lambda x, change: x + (7 * change).sin()), "bf16", torch.float32),
     "disagrees": (lambda: Own(finish=lambda x, change: x + (500 * change).sin()), "fp32", torch.float32),
     "needs the usual layout": (lambda: Own(lambda x: x.view(-1).relu().view(x.shape)), "fp32", torch.float32),
 }

@@ -93,7 +93,8 @@ class Recorder:
     def __getitem__(self, grid):
         return self.launch
 
-    def launch(self, *arguments, num_warps, num_stages, **keywords):
+    def launch(self, *arguments, **keywords):
+        options = {name: keywords.pop(name) for name in list(keywords) if name not in self.kernel.arg_names}
         values = dict(zip(self.kernel.arg_names, arguments, strict=False)) | keywords
         constants = {name: value for name, value in values.items() if value is None or name.isupper()}
         types = {torch.float32: "*fp32", torch.bfloat16: "*bf16", torch.int32: "*i32", None: "i32"}
@@ -103,7 +104,7 @@ class Recorder:
         }
         aligned = {(i,): [["tt.divisibility", 16]] for i, kind in enumerate(signature.values()) if kind[0] == "*"}
         source = triton.compiler.ASTSource(self.kernel, signature, constants, aligned)
-        self.launches[source.hash()] = source, {"num_warps": num_warps, "num_stages": num_stages}
+        self.launches[source.hash()] = source, options
 
 
 def launches_of(role, monkeypatch):

@@ -1,5 +1,8 @@
 """ISMRMRD files, written by the ``ismrmrd`` package, give what the same k-space gives as an array."""
 
+import subprocess
+import sys
+
 import h5py
 import ismrmrd
 import nibabel
@@ -133,3 +136,8 @@ def test_what_cannot_be_reconstructed_says_why(run, write, k):
     for cause, (acquisitions, more) in cases.items():
         with pytest.raises(UsageError, match=cause):
             run(write(acquisitions, more))
+
+
+def test_loading_the_library_prints_nothing_and_leaves_the_warnings_as_they_were():
+    code = "import warnings as w, bench.data.readouts as r; old = w.filters[:]; r._library(); assert w.filters == old"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stderr == b""
