@@ -1,5 +1,6 @@
 """The readouts of an ISMRMRD file: their headers as one table, and their samples in bulk."""
 
+import functools
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ NOT_OF_THE_IMAGE = (
 )
 
 
+@functools.cache
 def _library() -> Any:
     """Importing it turns on every warning for the whole process, and then raises some about its own code."""
     with warnings.catch_warnings(record=True):
