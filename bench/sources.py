@@ -71,8 +71,8 @@ def _find(name: str) -> Iterator[tuple[str, ModuleSpec]]:
 
 def is_installed(path: Path) -> bool:
     """Whether a file belongs to Python, to an installed package or to this one."""
-    libraries = [PACKAGE, sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return any(path.is_relative_to(str(library)) for library in libraries)
+    libraries = [*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), site.getusersitepackages()]
+    return path.is_relative_to(PACKAGE) or any(map(path.is_relative_to, libraries))
 
 
 def source_files(name: str, path: Path) -> dict[str, Path]:
